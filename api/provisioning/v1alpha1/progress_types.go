@@ -1,0 +1,57 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// DPUProgress is what the manager has to remember about a DPU to carry on
+// after a restart without repeating a flash or a reboot.
+type DPUProgress struct {
+	// Since is when the current wait began. Deadlines count from here.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+
+	// Install describes the latest attempt to flash the card. It is written
+	// before the BMC is asked to start.
+	// +optional
+	Install *InstallAttempt `json:"install,omitempty"`
+
+	// BootID is the boot of the DPU's OS that asked for the pending reboot.
+	// +optional
+	BootID string `json:"bootID,omitempty"`
+
+	// ObservedReboots is the host's reboot count when that reboot was asked for.
+	// +optional
+	ObservedReboots int32 `json:"observedReboots,omitempty"`
+
+	// ObservedRetry is the host's retry counter when the DPU failed. A higher
+	// value on the HostMaintenance starts the DPU over.
+	// +optional
+	ObservedRetry int32 `json:"observedRetry,omitempty"`
+}
+
+// InstallAttempt is one try at flashing a card through its BMC.
+type InstallAttempt struct {
+	// Number counts the attempts for this DPU, from 1.
+	Number int32 `json:"number"`
+
+	// Failures counts the attempts that have failed since the DPU last started over.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+
+	// Digest identifies the image that is flashed.
+	Digest string `json:"digest"`
+
+	// PriorTasks are the BMC's tasks from before the attempt. Any other task is
+	// the attempt's own, even if the reply that named it was lost.
+	// +listType=atomic
+	// +optional
+	PriorTasks []string `json:"priorTasks,omitempty"`
+
+	// BMCStartTime is when the BMC last started, in its own words. A BMC that
+	// restarts forgets its tasks.
+	// +optional
+	BMCStartTime string `json:"bmcStartTime,omitempty"`
+
+	// Over is true once the attempt is known not to be writing to the card.
+	// +optional
+	Over bool `json:"over,omitempty"`
+}
