@@ -1,0 +1,164 @@
+version: "2"
+
+run:
+  timeout: 20m
+  tests: true
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - importas
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - nosprintfhostport
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        # The public packages cost their importers next to nothing.
+        api:
+          list-mode: strict
+          files:
+            - "**/api/*/v1alpha1/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+        # Protocols, and nothing of Kubernetes.
+        hardware:
+          list-mode: lax
+          files:
+            - "**/internal/hardware/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/internal/hardware/
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: hardware packages speak a protocol and know nothing of Kubernetes
+            - pkg: k8s.io/
+              desc: hardware packages speak a protocol and know nothing of Kubernetes
+            - pkg: sigs.k8s.io/
+              desc: hardware packages speak a protocol and know nothing of Kubernetes
+        # The plumbing below every domain.
+        kube:
+          list-mode: lax
+          files:
+            - "**/internal/kube/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: kube imports only the API types
+        # Each domain has a rule. This one writes the agent's configuration file, so it may import its type.
+        dpu:
+          list-mode: lax
+          files:
+            - "**/internal/dpu/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/dpu
+            - github.com/pitcrew/pitcrew/internal/agent/config
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The coordinator knows no requestor.
+        maintenance:
+          list-mode: lax
+          files:
+            - "**/internal/maintenance/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/maintenance
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The operator configuration.
+        system:
+          list-mode: lax
+          files:
+            - "**/internal/system/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/system
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # What runs on a DPU.
+        agent:
+          list-mode: lax
+          files:
+            - "**/internal/agent/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/agent
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # admission, fleet, manager and cli join domains, so only this rule binds them.
+        lab:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/internal/cli/**"
+            - "!**/internal/lab/**"
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/internal/lab
+              desc: only the command line and tests may use simulated hardware
+    importas:
+      no-unaliased: true
+      alias:
+        - pkg: github.com/pitcrew/pitcrew/api/(\w+)/v1alpha1
+          alias: ${1}v1
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    generated: strict
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/pitcrew/pitcrew
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
