@@ -8,12 +8,12 @@ import (
 // DPUFlavor is the configuration that is installed with an image. Its spec is
 // immutable: to change a fleet, create another flavor and point the DPUSet at it.
 // +kubebuilder:object:root=true
-// +kubebuilder:validation:XValidation:rule="has(self.spec) == has(oldSelf.spec)",message="spec is immutable"
 type DPUFlavor struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
+	// +kubebuilder:default={}
 	Spec DPUFlavorSpec `json:"spec,omitzero"`
 }
 

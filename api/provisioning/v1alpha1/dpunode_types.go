@@ -12,6 +12,7 @@ type DPUNode struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
+	// +kubebuilder:default={}
 	Spec DPUNodeSpec `json:"spec,omitzero"`
 	// +optional
 	Status DPUNodeStatus `json:"status,omitzero"`

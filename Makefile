@@ -1,0 +1,72 @@
+# Needs only Go and make. Tools are pinned here and installed into bin/.
+
+CONTROLLER_GEN_VERSION := v0.23.0
+CRD_REF_DOCS_VERSION   := v0.3.0
+GOLANGCI_LINT_VERSION  := v2.15.0
+
+CONTROLLER_GEN := bin/controller-gen-$(CONTROLLER_GEN_VERSION)
+CRD_REF_DOCS   := bin/crd-ref-docs-$(CRD_REF_DOCS_VERSION)
+GOLANGCI_LINT  := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS   := -X github.com/pitcrew/pitcrew/internal/version.Version=$(VERSION)
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+
+export CGO_ENABLED := 0
+
+.DEFAULT_GOAL := help
+.PHONY: help build build-agent demo test lint vet generate generate-api generate-rbac generate-docs verify-generated verify-tidy
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/pitcrew
+	go build -ldflags '$(LDFLAGS)' -o bin/pitcrew ./cmd/pitcrew
+
+build-agent: ## Build bin/pitcrew-linux-arm64, which the manager serves to DPUs
+	GOOS=linux GOARCH=arm64 go build -ldflags '-s -w $(LDFLAGS)' -o bin/pitcrew-linux-arm64 ./cmd/pitcrew
+
+demo: build ## Provision a simulated fleet
+	bin/pitcrew lab demo
+
+test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run builds Kubernetes
+	go run ./cmd/pitcrew lab assets
+	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint
+	$(GOLANGCI_LINT) run $(PACKAGES)
+
+vet: ## Run go vet
+	go vet $(PACKAGES)
+
+generate: generate-api ## Regenerate deep copies, CRDs, RBAC and the generated docs
+	@$(MAKE) --no-print-directory generate-rbac generate-docs
+
+generate-api: $(CONTROLLER_GEN) ## Regenerate only deep copies and CRDs
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
+
+generate-rbac: $(CONTROLLER_GEN)
+	$(CONTROLLER_GEN) rbac:roleName=pitcrew paths=./internal/... output:rbac:dir=config/rbac
+
+generate-docs: $(CRD_REF_DOCS)
+	$(CRD_REF_DOCS) --log-level=error --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md
+	go run ./hack/compatdoc docs/compatibility.md
+
+verify-generated: ## Fail if make generate changes anything
+	@hack/verify-generated.sh $(MAKE) --no-print-directory generate
+
+verify-tidy: ## Fail if go.mod or go.sum is not tidy
+	go mod tidy -diff
+
+# The version in a tool's file name makes a new pin install it again.
+install-tool = GOBIN='$(CURDIR)/bin' go install $(1)@$(2) && mv bin/$(notdir $(1)) $@
+
+$(CONTROLLER_GEN):
+	$(call install-tool,sigs.k8s.io/controller-tools/cmd/controller-gen,$(CONTROLLER_GEN_VERSION))
+
+$(CRD_REF_DOCS):
+	$(call install-tool,github.com/elastic/crd-ref-docs,$(CRD_REF_DOCS_VERSION))
+
+$(GOLANGCI_LINT):
+	$(call install-tool,github.com/golangci/golangci-lint/v2/cmd/golangci-lint,$(GOLANGCI_LINT_VERSION))
