@@ -277,8 +277,9 @@ spec:
                 == oldSelf.secureBoot)'
             - fieldPath: .cluster
               message: cluster cannot be removed once it is assigned
-              rule: has(self.cluster) || !has(oldSelf.cluster) || (oldSelf.cluster.?name.orValue(”).size()
-                == 0 && oldSelf.cluster.?__namespace__.orValue(”).size() == 0)
+              rule: has(self.cluster) || !has(oldSelf.cluster) || ((!has(oldSelf.cluster.name)
+                || oldSelf.cluster.name.size() == 0) && (!has(oldSelf.cluster.__namespace__)
+                || oldSelf.cluster.__namespace__.size() == 0))
           status:
             default:
               phase: Initializing

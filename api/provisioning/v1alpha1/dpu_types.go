@@ -36,7 +36,7 @@ type DPUList struct {
 // DPUSpec says which card to install, and with what.
 // +kubebuilder:validation:XValidation:rule="has(self.bfb) != has(self.blueFieldSoftware)",message="exactly one of bfb and blueFieldSoftware must be set"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.secureBoot) || (has(self.secureBoot) && self.secureBoot == oldSelf.secureBoot)",message="secureBoot is immutable once set",fieldPath=".secureBoot"
-// +kubebuilder:validation:XValidation:rule="has(self.cluster) || !has(oldSelf.cluster) || (oldSelf.cluster.?name.orValue(”).size() == 0 && oldSelf.cluster.?__namespace__.orValue(”).size() == 0)",message="cluster cannot be removed once it is assigned",fieldPath=".cluster"
+// +kubebuilder:validation:XValidation:rule="has(self.cluster) || !has(oldSelf.cluster) || ((!has(oldSelf.cluster.name) || oldSelf.cluster.name.size() == 0) && (!has(oldSelf.cluster.__namespace__) || oldSelf.cluster.__namespace__.size() == 0))",message="cluster cannot be removed once it is assigned",fieldPath=".cluster"
 type DPUSpec struct {
 	// DPUNodeName names the host that the card sits in.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="dpuNodeName is immutable"
