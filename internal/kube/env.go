@@ -1,0 +1,146 @@
+// Package kube is the plumbing that every controller shares: clients, indexes,
+// conditions, patches and work that runs beside a reconciler.
+package kube
+
+import (
+	"context"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+)
+
+// FieldManager is the name that the manager writes under.
+const FieldManager = "pitcrew"
+
+// OperatorConfigName is the name of the one DPFOperatorConfig.
+const OperatorConfigName = "dpfoperatorconfig"
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=operator.dpu.nvidia.com,resources=dpfoperatorconfigs,verbs=get;list;watch
+
+// Env is what a controller needs from its surroundings.
+type Env struct {
+	// Client reads from the cache, and a read waits until the cache holds this
+	// process's earlier writes. Using a kind through it, even for a write,
+	// caches every object of that kind: keep it to our own kinds, Nodes and our Jobs.
+	Client client.Client
+	// Cache reads without that wait. Use it for lists on hot paths and in event
+	// handlers, where a list through Client would wait for every write of the kind.
+	Cache client.Reader
+	// Direct goes to the API server, for Secrets, ConfigMaps, RBAC and other
+	// kinds that are not cached.
+	Direct client.Client
+	// Secrets reads Secrets without a request, as long as they have not changed.
+	Secrets *Secrets
+	// Events records events. Each is a write.
+	Events events.EventRecorder
+	// Clock tells the time.
+	Clock clock.Clock
+	// Namespace is the manager's own, where the DPFOperatorConfig is.
+	Namespace string
+}
+
+// NewScheme returns a scheme with Kubernetes' kinds and ours.
+func NewScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(provisioningv1.AddToScheme(scheme))
+	utilruntime.Must(operatorv1.AddToScheme(scheme))
+	utilruntime.Must(maintenancev1.AddToScheme(scheme))
+	return scheme
+}
+
+// ManagerOptions returns the options that NewEnv relies on. They open no port.
+func ManagerOptions() manager.Options {
+	return manager.Options{
+		Scheme:  NewScheme(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		// A process may run one manager after another.
+		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
+		Client: client.Options{
+			FieldOwner: FieldManager,
+			Cache:      &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)},
+		},
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Node{}: {Transform: TrimNode},
+				&batchv1.Job{}: {Label: labels.SelectorFromSet(labels.Set{maintenancev1.ManagedLabel: "true"})},
+			},
+		},
+	}
+}
+
+// TrimNode is a cache transform that drops the bulky parts of a Node that no controller reads.
+func TrimNode(object any) (any, error) {
+	if node, ok := object.(*corev1.Node); ok {
+		node.ManagedFields = nil
+		node.Status.Images = nil
+	}
+	return object, nil
+}
+
+// NewEnv builds the Env of a manager made from ManagerOptions, and registers the shared indexes.
+func NewEnv(mgr manager.Manager, namespace string) (Env, error) {
+	direct, err := client.New(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(),
+		Scheme:     mgr.GetScheme(),
+		Mapper:     mgr.GetRESTMapper(),
+		FieldOwner: FieldManager,
+	})
+	if err != nil {
+		return Env{}, fmt.Errorf("building the direct client: %w", err)
+	}
+	// The cache has not started, so indexing does not block and needs no deadline.
+	if err := addIndexes(context.Background(), mgr.GetFieldIndexer()); err != nil {
+		return Env{}, fmt.Errorf("indexing the cache (are the CRDs installed?): %w", err)
+	}
+	return Env{
+		Client:    mgr.GetClient(),
+		Cache:     mgr.GetCache(),
+		Direct:    direct,
+		Secrets:   NewSecrets(mgr.GetCache(), direct),
+		Events:    mgr.GetEventRecorder(FieldManager),
+		Clock:     clock.RealClock{},
+		Namespace: namespace,
+	}, nil
+}
+
+// OperatorConfig returns the DPFOperatorConfig, or nil if there is none.
+func (e Env) OperatorConfig(ctx context.Context) (*operatorv1.DPFOperatorConfig, error) {
+	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, OperatorConfigName)
+}
+
+// Find returns the named object, or nil if there is none.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
+	object := P(new(T))
+	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return object, nil
+}
