@@ -6,6 +6,16 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - bmc-login-failures
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - get
+  - patch
+- apiGroups:
+  - ""
   resources:
   - namespaces
   verbs:
@@ -30,6 +40,7 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - admissionregistration.k8s.io
@@ -76,10 +87,35 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - dpudevices
-  - dpunodes
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpudevices/status
+  - dpudiscoveries/status
+  verbs:
+  - patch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpudiscoveries
   - dpus
   - dpusets
   verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpunodes
+  verbs:
+  - create
   - get
   - list
   - watch

@@ -1,0 +1,67 @@
+package config_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pitcrew/pitcrew/config"
+	"github.com/pitcrew/pitcrew/internal/lab/labtest"
+)
+
+func TestObjectsMoveToTheNamespace(t *testing.T) {
+	// YAML would read this name as a number.
+	objects, err := config.Objects("123")
+	require.NoError(t, err)
+	var names []string
+	for _, object := range objects {
+		names = append(names, object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName())
+		data, err := object.MarshalJSON()
+		require.NoError(t, err)
+		assert.NotContains(t, string(data), "dpf-operator-system")
+	}
+	assert.Equal(t, []string{
+		"Namespace /123",
+		"ClusterRole /pitcrew",
+		"Role 123/pitcrew",
+		"ServiceAccount 123/pitcrew",
+		"ClusterRoleBinding /pitcrew",
+		"RoleBinding 123/pitcrew",
+		"ValidatingAdmissionPolicy /pitcrew-dpu-agent",
+		"ValidatingAdmissionPolicyBinding /pitcrew-dpu-agent",
+	}, names)
+}
+
+func TestObjectsRefuseABadNamespace(t *testing.T) {
+	for _, namespace := range []string{"", "A", "a\nkind: Secret"} {
+		_, err := config.Objects(namespace)
+		assert.ErrorContains(t, err, "RFC 1123")
+	}
+}
+
+func TestCRDsConformToTheReference(t *testing.T) {
+	tool := filepath.Join(labtest.ReferenceDir(t), "tools", "api-conformance")
+	python := labtest.Tool(t, "python3")
+	if exec.CommandContext(t.Context(), python, "-c", "import yaml").Run() != nil {
+		python = labtest.Tool(t, "/usr/bin/python3") // The one that distributions install PyYAML for.
+	}
+	// The tool also fails for the groups that pitcrew does not serve, so its report decides.
+	output, _ := exec.CommandContext(t.Context(), python, tool, "crd", "--all").CombinedOutput()
+	require.Contains(t, string(output), "schema nodes conform")
+
+	crds, err := config.CRDs()
+	require.NoError(t, err)
+	served := map[string]bool{}
+	for _, crd := range crds {
+		served[crd.Spec.Group] = true
+	}
+	require.True(t, served["provisioning.dpu.nvidia.com"] && served["operator.dpu.nvidia.com"])
+	for line := range strings.Lines(string(output)) {
+		group, _, _ := strings.Cut(line, " ")
+		assert.False(t, served[group], line)
+	}
+}

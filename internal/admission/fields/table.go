@@ -1,0 +1,183 @@
+// Package fields says which spec fields act and which do not. One table drives
+// both the admission warnings and the list in docs/compatibility.md.
+package fields
+
+import "slices"
+
+// kind accounts for every spec field of one kind. A path covers all that is
+// below it, and "[]" in a path stands for each item of a list.
+type kind struct {
+	name  string
+	acts  []string
+	inert []inert
+}
+
+// inert is a field that has no effect.
+type inert struct {
+	path   string
+	reason string
+	// unless is the one value with which the field does act.
+	unless string
+	// evenAsDefault warns about a field that the user may not have written.
+	evenAsDefault bool
+}
+
+const (
+	noBlueField4   = "BlueField-4 is not supported"
+	noTemplates    = "flavor templates are not rendered"
+	noEastWest     = "east-west NICs are not configured"
+	noHostTrusted  = "host-trusted mode is not supported"
+	noHostAgent    = "there is no host agent, so such a node is refused before any drain; use external, script or none"
+	noLabelChange  = "node labels are updated without a node effect"
+	onlyCompared   = "it is only compared with the card, and a mismatch is refused, not changed"
+	notApplied     = "the DPU agent does not apply it"
+	noComponent    = "the component is not deployed"
+	noKamaji       = "hosted control planes are not created"
+	noCertificates = "no certificates are issued to BMCs or DPUs"
+	oneProcess     = "the controller is part of the manager, which does not deploy itself"
+)
+
+var table = []kind{
+	{name: "BFB", acts: under("spec", "url", "fileName", "versions")},
+	{name: "BlueFieldSoftware", inert: because(noBlueField4, "spec")},
+	{
+		name: "DPFOperatorConfig",
+		acts: slices.Concat(
+			under("spec", "networking.controlPlaneMTU", "staticClusterManager.disable"),
+			under("spec.overrides", "paused", "kubernetesAPIServerVIP", "kubernetesAPIServerPort"),
+			under("spec.provisioningController",
+				"installInterface.installViaRedfish.skipDPUNodeDiscovery", "installInterface.installViaRedfish.bfbRegistryAddress",
+				"registry.loadBalancerAddress", "registry.address", "registry.port", "maxDPUParallelInstallations",
+				"multiDPUOperationsSyncWaitTime", "maxUnavailableDPUNodes", "osInstallTimeout", "nodeEffectRemovalTimeout"),
+		),
+		inert: slices.Concat(
+			[]inert{{path: "spec.deploymentMode", unless: "zero-trust", reason: noHostTrusted}},
+			because(noHostTrusted, under("spec", "dpuDetector", "networking.dpuNodeOOBBridgeName")...),
+			because(noHostTrusted, under("spec.provisioningController",
+				"installInterface.installViaHostAgent", "installInterface.installViaGNOI", "dmsTimeout", "hostAgentDNSPolicy")...),
+			because(oneProcess, under("spec.provisioningController", "disable", "replicas", "image", "controller")...),
+			because(oneProcess, under("spec.staticClusterManager", "replicas", "image", "controller")...),
+			because("the manager serves images itself", "spec.provisioningController.installInterface.installViaRedfish.bfbRegistry"),
+			because("images are kept in the manager's --data-dir", "spec.provisioningController.bfbPVCName"),
+			because("bf.cfg is always made from the built-in template",
+				under("spec.provisioningController", "bfCFGTemplateConfigMap", "enableDynamicBFCFGTemplates")...),
+			because(noBlueField4, "spec.provisioningController.firmwareUpdateTimeout"),
+			because("a card's old OS takes no part in an installation", "spec.provisioningController.preInstallAgentRegistrationTimeout"),
+			because(noCertificates, under("spec", "provisioningController.customCASecretName",
+				"provisioningController.bmcServerCertRenewBefore", "overrides.provisioningIssuerCASecretName")...),
+			because(noKamaji, under("spec", "kamajiClusterManager", "security.vaultKMS")...),
+			because("agents use ServiceAccount tokens", "spec.security.spiffe"),
+			because("Argo CD is not used", "spec.overrides.argoCDNamespace"),
+			because("no services are deployed to DPUs",
+				under("spec", "imagePullSecrets", "networking.highSpeedMTU", "security.privilegedPodEnforcement")...),
+			because(noComponent, under("spec", "dpuServiceController", "serviceSetController", "sfcController", "multus",
+				"sriovDevicePlugin", "flannel", "ovsCNI", "nvipam", "cniInstaller", "nodeSRIOVDevicePluginController",
+				"monitoring", "security.kata")...),
+			because("the components that use it are not deployed", under("spec.overrides", "dpuCNIBinPath", "dpuCNIPath",
+				"dpuOpenvSwitchRunPath", "dpuOpenvSwitchBinPath", "dpuOpenvSwitchSystemSharedPath",
+				"dpuOpenvSwitchSystemSharedLib64Path", "dpuLinkerCachePath", "dpuOptLibraryPath", "flannelSkipCNIConfigInstallation")...),
+		),
+	},
+	{
+		name: "DPU",
+		acts: slices.Concat(
+			under("spec", "dpuNodeName", "dpuDeviceName", "serialNumber", "bfb", "dpuFlavor", "cluster"),
+			nodeEffect("spec"),
+		),
+		inert: slices.Concat(
+			installation("spec"),
+			because("cards are reached through their BMC", "spec.pciAddress"),
+			because("the address comes from the DPUDevice", "spec.bmcIP"),
+		),
+	},
+	{
+		name: "DPUCluster",
+		acts: under("spec", "maxNodes", "kubeconfig"),
+		inert: []inert{
+			{path: "spec.type", unless: "static", reason: "only static clusters are managed"},
+			{path: "spec.clusterEndpoint", reason: noKamaji},
+		},
+	},
+	{
+		name: "DPUDevice",
+		acts: under("spec", "serialNumber", "bmcIp", "bmcPort", "bmcCredentialSecretName", "cluster", "psid", "opn", "numberOfPFs", "pf0Name"),
+		inert: []inert{
+			{path: "spec.nicDeviceCount", reason: noEastWest},
+			{path: "spec.values", reason: noTemplates},
+		},
+	},
+	{name: "DPUDiscovery", acts: under("spec", "ipRangeSpec", "scanInterval", "workers")},
+	{
+		name: "DPUFlavor",
+		acts: slices.Concat(
+			under("spec", "nvconfig", "bfcfgParameters", "dpuResources"),
+			under("spec.configFiles[]", "type", "path", "operation", "raw", "permissions"),
+		),
+		inert: slices.Concat(
+			because("agent-applied files are not written", "spec.configFiles[].contentFrom"),
+			because(notApplied, under("spec", "grub", "sysctl", "ovs", "packages", "systemdServices", "containerdConfig", "hostOSInit")...),
+			because("no services are deployed to DPUs", "spec.systemReservedResources"),
+			because("the mode comes from the DPFOperatorConfig", "spec.dpuMode"),
+			because(noHostTrusted, "spec.hostNetworkInterfaceConfigs"),
+			because(noEastWest, "spec.ewNicConfigurations"),
+			because(noBlueField4, "spec.scalableFunctions"),
+		),
+	},
+	{name: "DPUFlavorTemplate", inert: because(noTemplates, "spec")},
+	{
+		name: "DPUNode",
+		acts: under("spec", "dpus", "nodeRebootMethod.external", "nodeRebootMethod.script", "nodeRebootMethod.none"),
+		inert: []inert{
+			{path: "spec.nodeRebootMethod.hostAgent", reason: noHostAgent, evenAsDefault: true},
+			{path: "spec.nodeRebootMethod.gNOI", reason: noHostAgent},
+			{path: "spec.nodeDMSAddress", reason: "the DOCA management service is not used"},
+		},
+	},
+	{
+		name:  "DPUNodeMaintenance",
+		acts:  slices.Concat(under("spec", "dpuNodeName", "requestor"), nodeEffect("spec")),
+		inert: because(noLabelChange, "spec.nodeEffect.applyOnLabelChange"),
+	},
+	{
+		name: "DPUSet",
+		acts: slices.Concat(
+			under("spec", "strategy", "dpuNodeSelector", "dpuSelector", "dpuDeviceSelector", "dpuTemplate.annotations"),
+			under("spec.dpuTemplate.spec", "bfb", "dpuFlavor", "cluster"),
+			nodeEffect("spec.dpuTemplate.spec"),
+		),
+		inert: slices.Concat(installation("spec.dpuTemplate.spec"), because(noTemplates, "spec.dpuTemplate.spec.dpuFlavorTemplate")),
+	},
+	{name: "HostMaintenance", acts: []string{"spec"}},
+	{name: "MaintenancePolicy", acts: []string{"spec"}},
+}
+
+// nodeEffect lists the fields that act in the node effect under a parent.
+func nodeEffect(parent string) []string {
+	return under(parent+".nodeEffect", "drain", "taint", "customLabel", "customAction", "hold", "noEffect", "force", "nodeMaintenanceAdditionalRequestors")
+}
+
+// installation lists the inert fields that a DPU shares with a DPUSet's template.
+func installation(parent string) []inert {
+	return []inert{
+		{path: parent + ".blueFieldSoftware", reason: noBlueField4},
+		{path: parent + ".astraEnabled", reason: noEastWest},
+		{path: parent + ".secureBoot", reason: onlyCompared},
+		{path: parent + ".nodeEffect.applyOnLabelChange", reason: noLabelChange},
+	}
+}
+
+func under(parent string, names ...string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = parent + "." + name
+	}
+	return paths
+}
+
+func because(reason string, paths ...string) []inert {
+	entries := make([]inert, len(paths))
+	for i, path := range paths {
+		entries[i] = inert{path: path, reason: reason}
+	}
+	return entries
+}
