@@ -1,0 +1,272 @@
+// Package device is the DPUDevice controller. It checks that a card is the one
+// that its DPUDevice names, gives its BMC the right password and recent enough
+// firmware, and publishes what the card is.
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudevices,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudevices/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus;dpunodes,verbs=get;list;watch
+
+const (
+	workers       = 8
+	indexBySecret = "bmcSecret"
+)
+
+// Options configures the controller.
+type Options struct {
+	// BMCFirmware is the path of the package with which BMCs below MinimumFirmware
+	// are upgraded. Without it they are refused.
+	BMCFirmware string
+}
+
+type reconciler struct {
+	kube.Env
+	access *bmc.Access
+	// firmware is nil if there is no file.
+	firmware *firmwareFile
+	visits   kube.Background[observation]
+
+	mu       sync.Mutex
+	trackers map[client.ObjectKey]*tracker
+}
+
+// Setup adds the controller to a manager.
+func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.Access, options Options) error {
+	firmware, err := loadFirmware(options.BMCFirmware)
+	if err != nil {
+		return err
+	}
+	if err := kube.Index(ctx, mgr.GetFieldIndexer(), indexBySecret, secretsOf); err != nil {
+		return fmt.Errorf("indexing DPUDevices: %w", err)
+	}
+	r := &reconciler{Env: env, access: access, firmware: firmware, trackers: map[client.ObjectKey]*tracker{}}
+	access.OnDoubt(r.doubt)
+
+	err = builder.ControllerManagedBy(mgr).Named("dpudevice").
+		For(&provisioningv1.DPUDevice{}).
+		Watches(&provisioningv1.DPUNode{}, handler.EnqueueRequestsFromMapFunc(devicesOfNode), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&provisioningv1.DPU{}, handler.EnqueueRequestsFromMapFunc(deviceOfDPU), builder.WithPredicates(kube.Changed(func(old, updated *provisioningv1.DPU) bool {
+			return isReady(old) != isReady(updated) || isInstalling(old) != isInstalling(updated)
+		}))).
+		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, secret client.Object) []reconcile.Request {
+			return kube.Requests(ctx, env.Cache, &provisioningv1.DPUDeviceList{}, client.InNamespace(secret.GetNamespace()), client.MatchingFields{indexBySecret: secret.GetName()})
+		})).
+		WatchesRawSource(&r.visits).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(kube.Quietly(r))
+	if err != nil {
+		return err
+	}
+	return setupRelease(mgr, env)
+}
+
+func devicesOfNode(_ context.Context, object client.Object) (requests []reconcile.Request) {
+	if node, ok := object.(*provisioningv1.DPUNode); ok {
+		for _, device := range node.Spec.DPUs {
+			requests = append(requests, kube.Request(node.Namespace, device.Name)...)
+		}
+	}
+	return requests
+}
+
+func deviceOfDPU(_ context.Context, object client.Object) []reconcile.Request {
+	if dpu, ok := object.(*provisioningv1.DPU); ok {
+		return kube.Request(dpu.Namespace, dpu.Spec.DPUDeviceName)
+	}
+	return nil
+}
+
+// Reconcile brings one DPUDevice up to date.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	device, err := kube.Find[provisioningv1.DPUDevice](ctx, r.Client, request.Namespace, request.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if device == nil {
+		r.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	around, err := r.surroundings(ctx, device)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if !device.DeletionTimestamp.IsZero() && (len(around.dpus) == 0 || device.Annotations[provisioningv1.AbandonAnnotation] == "true") {
+		r.forget(request.NamespacedName)
+		released := device.DeepCopy()
+		controllerutil.RemoveFinalizer(released, provisioningv1.DPUDeviceFinalizer)
+		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, device, released))
+	}
+
+	t, now := r.tracker(device), r.Clock.Now()
+	t.collect(&r.visits, device, now)
+	updated := device.DeepCopy()
+	if t.held.Secret.Name != "" {
+		updated.Status.BMCCredentialSecretName = t.held.Secret.Name
+	}
+	want, err := r.wanted(ctx, updated)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	t.retarget(&r.visits, updated, want, around.readyDPU, now)
+
+	v := t.judge(updated, r.firmware, around.installing, now)
+	if err := r.protectSecret(ctx, t.held); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := r.publish(ctx, device, updated, v, around, now); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{RequeueAfter: r.schedule(ctx, t, updated, v, now)}, nil
+}
+
+// wanted returns what the device asks for. A request that cannot be met is a target too.
+func (r *reconciler) wanted(ctx context.Context, device *provisioningv1.DPUDevice) (target, error) {
+	var want target
+	if want.addr, want.invalid = bmc.Address(device); want.invalid != nil {
+		return want, nil
+	}
+	want.credential, want.invalid = r.access.Wanted(ctx, device)
+	if want.invalid != nil && !errors.Is(want.invalid, bmc.ErrSecret) && !errors.Is(want.invalid, bmc.ErrModeSwitch) {
+		return target{}, want.invalid
+	}
+	return want, nil
+}
+
+// publish writes the status, and then the metadata: a DPUSet takes the node's
+// label as the sign that the status is there. On success updated is the stored object.
+func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv1.DPUDevice, v *verdict, around surroundings, now time.Time) error {
+	if v != nil {
+		setStatus(updated, v, around, now)
+	}
+	if err := kube.PatchStatus(ctx, r.Client, device, updated); err != nil {
+		return err
+	}
+
+	before := updated.DeepCopy()
+	if v != nil {
+		setLabels(updated, around.node)
+		if v.upgrade != nil {
+			v.upgrade.store(updated)
+		}
+	}
+	// Without a DPU the finalizer can wait for the labels, and share their write.
+	if updated.DeletionTimestamp.IsZero() && (v != nil || len(around.dpus) > 0) {
+		controllerutil.AddFinalizer(updated, provisioningv1.DPUDeviceFinalizer)
+	}
+	return kube.Patch(ctx, r.Client, before, updated)
+}
+
+// surroundings are the objects that refer to a device.
+type surroundings struct {
+	// node is the DPUNode that lists the device, if any.
+	node       string
+	dpus       []string
+	installing bool
+	// readyDPU identifies the device's DPU, if that is Ready.
+	readyDPU string
+}
+
+func (r *reconciler) surroundings(ctx context.Context, device *provisioningv1.DPUDevice) (surroundings, error) {
+	var (
+		around surroundings
+		nodes  provisioningv1.DPUNodeList
+		dpus   provisioningv1.DPUList
+		here   = client.InNamespace(device.Namespace)
+	)
+	if err := r.Cache.List(ctx, &nodes, here, client.MatchingFields{kube.IndexDPUNodeByDevice: device.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return around, err
+	}
+	var names []string
+	for i := range nodes.Items {
+		names = append(names, nodes.Items[i].Name)
+	}
+	if current := device.Labels[provisioningv1.DPUNodeNameLabel]; slices.Contains(names, current) {
+		around.node = current
+	} else if len(names) > 0 {
+		around.node = slices.Min(names)
+	}
+
+	reader := r.Cache
+	if !device.DeletionTimestamp.IsZero() {
+		reader = r.Client // Must not miss a DPU that was created a moment ago.
+	}
+	if err := reader.List(ctx, &dpus, here, client.MatchingFields{kube.IndexDPUByDevice: device.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return around, err
+	}
+	for i := range dpus.Items {
+		dpu := &dpus.Items[i]
+		around.dpus = append(around.dpus, dpu.Name)
+		around.installing = around.installing || isInstalling(dpu)
+		if isReady(dpu) {
+			around.readyDPU = max(around.readyDPU, string(dpu.UID))
+		}
+	}
+	return around, nil
+}
+
+func isReady(dpu *provisioningv1.DPU) bool { return dpu.Status.Phase == provisioningv1.DPUReady }
+
+func isInstalling(dpu *provisioningv1.DPU) bool {
+	switch dpu.Status.Phase {
+	case provisioningv1.DPUConfigFWParameters, provisioningv1.DPUPrepareBFB, provisioningv1.DPUOSInstalling:
+		return true
+	case provisioningv1.DPUDeleting, provisioningv1.DPUError:
+		progress := dpu.Status.Progress
+		return progress != nil && progress.Install != nil && !progress.Install.Over
+	default:
+		return false
+	}
+}
+
+func (r *reconciler) tracker(device *provisioningv1.DPUDevice) *tracker {
+	key := client.ObjectKeyFromObject(device)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := r.trackers[key]
+	if t == nil || t.uid != device.UID {
+		r.visits.Forget(key)
+		t = &tracker{key: key, uid: device.UID}
+		r.trackers[key] = t
+	}
+	return t
+}
+
+func (r *reconciler) forget(key client.ObjectKey) {
+	r.visits.Forget(key)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.trackers, key)
+}
+
+// doubt has a device looked at again, because another controller was turned away.
+func (r *reconciler) doubt(key client.ObjectKey) {
+	r.mu.Lock()
+	t := r.trackers[key]
+	r.mu.Unlock()
+	if t != nil && !t.doubted.Swap(true) {
+		r.visits.Wake(key)
+	}
+}
