@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +123,9 @@ func (s *Server) transfer(ctx context.Context, t *task, source *url.URL) error {
 }
 
 // readStream splits a stream into the image and the bf.cfg behind it.
-func readStream(stream io.Reader) (bfb.Info, []byte, error) {
+func readStream(source io.Reader) (bfb.Info, []byte, error) {
+	// Scan has to look ahead to find the end of an image made of several sequences.
+	stream := bufio.NewReader(source)
 	image, err := bfb.Scan(stream)
 	if err != nil {
 		return bfb.Info{}, nil, err

@@ -116,8 +116,8 @@ type Server struct {
 	// booting is set while the BMC restarts.
 	booting *time.Timer
 	started time.Time
-	// skew grows by a second with each restart. Redfish times have no fractions,
-	// and a real restart is never so quick that two boots share one.
+	// skew moves the BMC's clock on by the length of a real restart at each
+	// simulated one, so that two boots are as far apart as a client may expect.
 	skew     time.Duration
 	tasks    []*task
 	nextTask int
@@ -232,7 +232,7 @@ func (s *Server) restart() {
 	s.stats.Restarts++
 	s.powerDown()
 	s.firmware, s.staged = cmp.Or(s.staged, s.firmware), ""
-	s.skew += time.Second
+	s.skew += 2 * time.Minute
 	s.started = s.now()
 	if s.config.RestartTime > 0 {
 		s.booting = time.AfterFunc(s.config.RestartTime, func() {
