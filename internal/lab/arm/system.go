@@ -1,0 +1,156 @@
+package arm
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pitcrew/pitcrew/internal/agent/dpu"
+)
+
+// maxHistory bounds the memory of an agent that retries for ever.
+const maxHistory = 100
+
+var errCommandFailed = errors.New("a command failed")
+
+// system is one boot of the installed OS. The machine's lock guards what changes in it.
+type system struct {
+	environment
+	disk      *disk
+	online    bool
+	units     map[string]*runningUnit
+	kubeletUp bool
+	history   []string
+}
+
+// newSystem starts the kernel. The caller holds the lock.
+func (m *Machine) newSystem(ctx context.Context) *system {
+	s := &system{environment: environment{machine: m, alive: ctx, files: m.disk.files}, disk: m.disk, units: map[string]*runningUnit{}}
+	s.execute, s.commands = s.executeFile, s.coreutils()
+	maps.Copy(s.commands, map[string]command{
+		"curl": s.curl, "systemctl": s.systemctl, "kubeadm": s.kubeadm, "kubelet": kubelet,
+		"mlxconfig": s.mlxconfig, "mlxfwreset": s.mlxfwreset,
+	})
+
+	kernel := map[string]string{"/proc/sys/kernel/random/boot_id": string(uuid.NewUUID())}
+	addDevice := func(address, id string) {
+		kernel["/sys/bus/pci/devices/"+address+"/vendor"] = "0x15b3"
+		kernel["/sys/bus/pci/devices/"+address+"/device"] = id
+	}
+	addDevice("0000:00:00.0", "0xa2da") // the PCI bridge
+	for _, port := range m.firmware.ports {
+		addDevice(port.address, "0xa2dc")
+	}
+	for name, content := range kernel {
+		_ = s.files.put(name, []byte(content+"\n"), 0o444, false) // If a bf.cfg put something in the way, the agent says so.
+	}
+	s.online = hasDHCP(s.files)
+	return s
+}
+
+// boot brings the installed OS up.
+func (m *Machine) boot(ctx context.Context) {
+	var s *system
+	var first bool
+	var enabled []string
+	if m.while(ctx, func() error {
+		s = m.newSystem(ctx)
+		m.system = s
+		first, s.disk.seeded = !s.disk.seeded, true
+		enabled, _ = s.files.list(wantsDir) // The directory appears with the first unit that is enabled.
+		return nil
+	}) != nil {
+		return
+	}
+	for _, name := range enabled {
+		m.complain(ctx, s.startUnit(name))
+	}
+	if first {
+		if err := s.cloudInit(ctx); err != nil {
+			m.complain(ctx, fmt.Errorf("cloud-init: %w", err))
+		}
+	}
+}
+
+// executeFile runs a shell script, or the agent for any arm64 program.
+func (s *system) executeFile(ctx context.Context, p process) error {
+	program, err := s.read(p.name)
+	if err != nil {
+		return err
+	}
+	if program.mode&0o111 == 0 {
+		return pathError(p.name, fs.ErrPermission)
+	}
+	if bytes.HasPrefix(program.data, []byte("#!/bin/sh\n")) {
+		return s.runScript(ctx, p, program.data)
+	}
+	header, err := elf.NewFile(bytes.NewReader(program.data))
+	if err != nil || header.Class != elf.ELFCLASS64 || header.Machine != elf.EM_AARCH64 || header.Type != elf.ET_EXEC && header.Type != elf.ET_DYN {
+		return fmt.Errorf("%s: exec format error: not an arm64 ELF program", p.name)
+	}
+	if !slices.Equal(p.args, []string{"agent", "dpu"}) {
+		return fmt.Errorf("%s: %w", p.name, errUsage)
+	}
+	config := s.machine.config
+	return dpu.Run(ctx, agentView{s}, dpu.Options{Log: config.Log.WithName("agent").WithValues("serial", config.Serial), Clock: config.AgentClock, Dial: s.dial})
+}
+
+func (s *system) runScript(ctx context.Context, p process, script []byte) error {
+	shell, err := s.newShell(p)
+	if err != nil {
+		return err
+	}
+	return interpret(ctx, shell, p.name, script, syntax.LangPOSIX)
+}
+
+// AgentStandIn returns a small file with an arm64 ELF header, to serve in place
+// of the agent's binary. A Machine runs the agent that is linked into this process.
+func AgentStandIn() []byte {
+	header := elf.Header64{
+		Ident: [elf.EI_NIDENT]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)},
+		Type:  uint16(elf.ET_EXEC), Machine: uint16(elf.EM_AARCH64), Version: uint32(elf.EV_CURRENT), Ehsize: 64,
+	}
+	data, _ := binary.Append(nil, binary.LittleEndian, header) // It fails only for types without a fixed size.
+	return append(data, "This stands in for the arm64 build of pitcrew in the lab.\n"...)
+}
+
+// agentView is the system as the agent sees it.
+type agentView struct{ s *system }
+
+func (v agentView) ReadFile(path string) ([]byte, error) {
+	n, err := v.s.read(path)
+	return bytes.Clone(n.data), err
+}
+
+func (v agentView) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	return v.s.locked(func() error { return v.s.files.put(path, data, mode, false) })
+}
+
+func (v agentView) ReadDir(path string) (names []string, err error) {
+	err = v.s.locked(func() error {
+		names, err = v.s.files.list(path)
+		return err
+	})
+	return names, err
+}
+
+func (v agentView) Run(ctx context.Context, name string, args ...string) ([]byte, error) {
+	argv := append([]string{name}, args...)
+	if err := v.s.locked(func() error {
+		v.s.history = append(v.s.history[max(0, len(v.s.history)-maxHistory+1):], strings.Join(argv, " "))
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return v.s.output(ctx, argv)
+}
