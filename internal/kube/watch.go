@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 )
 
 // Request returns the request that reconciles the named object, as a list for map functions.
@@ -42,4 +44,23 @@ func Changed[T client.Object](differ func(old, updated T) bool) predicate.Predic
 		updated, updatedOK := e.ObjectNew.(T)
 		return !oldOK || !updatedOK || old.GetUID() != updated.GetUID() || differ(old, updated)
 	}}
+}
+
+// Workers is the number of reconciles that a per-host controller runs at once.
+// They wait only on the API server.
+const Workers = 16
+
+// RequestorRequests returns a request for each requestor of a kind that has a change on a HostMaintenance.
+func RequestorRequests(object client.Object, kind string) []reconcile.Request {
+	host, ok := object.(*maintenancev1.HostMaintenance)
+	if !ok {
+		return nil
+	}
+	var requests []reconcile.Request
+	for i := range host.Spec.Changes {
+		if who := host.Spec.Changes[i].Requestor; who.Kind == kind {
+			requests = append(requests, Request(who.Namespace, who.Name)...)
+		}
+	}
+	return requests
 }

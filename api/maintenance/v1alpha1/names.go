@@ -60,4 +60,5 @@ const (
 	WaitChangeFailed       WaitReason = "ChangeFailed"
 	WaitCustomActionFailed WaitReason = "CustomActionFailed"
 	WaitRebootScriptFailed WaitReason = "RebootScriptFailed"
+	WaitRequestRefused     WaitReason = "RequestRefused"
 )

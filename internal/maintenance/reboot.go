@@ -1,0 +1,146 @@
+package maintenance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=patch
+
+// beginReboot records the intent to reboot. The next visit acts on it.
+func (v *visit) beginReboot() {
+	if siblings := undecidedSiblings(v.host); len(siblings) > 0 {
+		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitConfirmation, describe(siblings), v.rules.VerifyDeadline)
+		return
+	}
+	status := &v.host.Status
+	status.Stop.Reboot, status.Stop.Closed = &maintenancev1.Reboot{Method: owedReboot(v.host)}, true
+	if node := v.ownNode(); node != nil {
+		status.Stop.Reboot.BootID = node.Status.NodeInfo.BootID
+	}
+	status.Reboots++
+	for i := range status.Changes {
+		status.Changes[i].Reboot = maintenancev1.RebootNone
+	}
+	v.waitForReboot()
+}
+
+// waitForReboot names who is to reboot the host, and reports whether anyone can.
+func (v *visit) waitForReboot() bool {
+	if problem := v.cannotReboot(v.host.Name); problem != "" {
+		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitHostNotSupported, problem, 0)
+		return false
+	}
+	if v.dpuNode.Spec.NodeRebootMethod.Script != nil {
+		message := running(v.dpuNode.Namespace, provisioningv1.RebootJobName(v.dpuNode.Name))
+		v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitRebootScript, message, v.rules.RebootDeadline)
+		return true
+	}
+	v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitExternalReboot, fmt.Sprintf(
+		"reboot the host (%s), then remove annotation %s from DPUNode %s/%s",
+		v.host.Status.Stop.Reboot.Method, provisioningv1.ExternalRebootRequiredAnnotation, v.dpuNode.Namespace, v.dpuNode.Name), 0)
+	return true
+}
+
+// driveReboot has the recorded reboot done, exactly once, and reports whether it is over.
+func (v *visit) driveReboot(ctx context.Context) (bool, error) {
+	if v.cannotReboot(v.host.Name) != "" {
+		// Someone may have rebooted the host by hand.
+		return v.rebooted() || v.waitForReboot(), nil
+	}
+	drive := v.externalReboot
+	if v.dpuNode.Spec.NodeRebootMethod.Script != nil {
+		drive = v.scriptReboot
+	}
+	if finished, err := drive(ctx); err != nil || !finished {
+		return false, err
+	}
+	return true, v.showReboot(ctx, false)
+}
+
+// rebooted reports whether the Node shows a boot that began after the recorded reboot.
+func (v *visit) rebooted() bool {
+	node, reboot := v.ownNode(), v.host.Status.Stop.Reboot
+	return node != nil && reboot.BootID != "" && node.Status.NodeInfo.BootID != reboot.BootID
+}
+
+func (v *visit) rebootID() string {
+	return fmt.Sprintf("%s/reboot-%d", v.host.UID, v.host.Status.Reboots)
+}
+
+// externalReboot asks by an annotation that is removed when the reboot is done.
+// The step annotation goes on in the same write and stays, which tells "done" from "not yet asked".
+func (v *visit) externalReboot(ctx context.Context) (bool, error) {
+	asked := v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID()
+	if asked && !metav1.HasAnnotation(v.dpuNode.ObjectMeta, provisioningv1.ExternalRebootRequiredAnnotation) {
+		return true, nil
+	}
+	v.waitForReboot()
+	if err := v.showReboot(ctx, true); err != nil || asked {
+		return false, err
+	}
+	before := v.dpuNode.DeepCopy()
+	metav1.SetMetaDataAnnotation(&v.dpuNode.ObjectMeta, maintenancev1.StepAnnotation, v.rebootID())
+	metav1.SetMetaDataAnnotation(&v.dpuNode.ObjectMeta, provisioningv1.ExternalRebootRequiredAnnotation, "true")
+	return false, kube.Patch(ctx, v.Client, before, v.dpuNode)
+}
+
+func (v *visit) scriptReboot(ctx context.Context) (bool, error) {
+	job := v.rebootJob()
+	if v.rebooted() {
+		// The Job may have been deleted since. Running it again would reboot a second time.
+		current, err := v.findJob(ctx, job)
+		if err != nil || current == nil {
+			return err == nil, err
+		}
+	}
+	outcome, err := v.runJob(ctx, job)
+	switch {
+	case err != nil || outcome.succeeded:
+		return outcome.succeeded, err
+	case outcome.failed:
+		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitRebootScriptFailed, outcome.message, 0)
+	default:
+		v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitRebootScript, outcome.message, v.rules.RebootDeadline)
+	}
+	return false, v.showReboot(ctx, true)
+}
+
+// methodsPerDPU lists, as DPF's scripts expect, what each DPU asked for.
+func (v *visit) methodsPerDPU() string {
+	var methods []string
+	for _, m := range active(v.host) {
+		if m.DPU != nil && m.Reboot != maintenancev1.RebootNone {
+			methods = append(methods, m.DPU.Name+"="+string(m.Reboot))
+		}
+	}
+	slices.Sort(methods)
+	return strings.Join(methods, ",")
+}
+
+// showReboot keeps the DPUNode's status true for those who read the method there.
+func (v *visit) showReboot(ctx context.Context, inProgress bool) error {
+	if v.dpuNode == nil {
+		return nil
+	}
+	before := v.dpuNode.DeepCopy()
+	status := &v.dpuNode.Status
+	status.RebootInProgress = &inProgress
+	status.RebootMethod = provisioningv1.RebootMethodType(v.host.Status.Stop.Reboot.Method)
+	reason := "Rebooted"
+	if inProgress {
+		reason = "Rebooting"
+	}
+	kube.Conditions{List: &status.Conditions, Generation: v.dpuNode.Generation, Now: v.now}.
+		Set(provisioningv1.DPUNodeCondRebootInProgress, inProgress, reason, "")
+	return kube.PatchStatus(ctx, v.Client, before, v.dpuNode)
+}
