@@ -38,7 +38,10 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&global.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)")
 	root.PersistentFlags().StringVar(&global.context, "context", "", "kubeconfig context to use")
 	root.AddCommand(
-	// Commands are listed one to a line.
+		// Commands are listed one to a line.
+		newStatusCommand(&global),
+		newRolloutCommand(&global),
+		newAgentCommand(),
 	)
 	return root
 }

@@ -87,7 +87,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if seen.users, err = users(ctx, r.env.Cache, image); err != nil {
 			return reconcile.Result{}, err
 		}
-		if _, abandoned := image.Annotations[provisioningv1.AbandonAnnotation]; abandoned || len(seen.users) == 0 {
+		if image.Annotations[provisioningv1.AbandonAnnotation] == "true" || len(seen.users) == 0 {
 			controllerutil.RemoveFinalizer(image, provisioningv1.BFBFinalizer)
 			return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.env.Client, before, image))
 		}
