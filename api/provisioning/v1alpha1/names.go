@@ -81,6 +81,10 @@ const (
 	RebootMethodAggregatedAnnotation = Prefix + "reboot-method-aggregated"
 	// RebootMethodsPerDPUAnnotation tells a reboot script what each DPU asked for.
 	RebootMethodsPerDPUAnnotation = Prefix + "reboot-methods-per-dpu"
+	// BMCFirmwareUpgradeAnnotation on a DPUDevice holds the progress of a BMC firmware upgrade. Removing it retries a failed one.
+	BMCFirmwareUpgradeAnnotation = "pitcrew.dev/bmc-firmware-upgrade"
+	// BMCUUIDAnnotation on a DPUDevice lets a scan tell its BMC from others without logging in.
+	BMCUUIDAnnotation = "pitcrew.dev/bmc-uuid"
 	// AbandonAnnotation lets a deletion finish without the clean-up that it waits for.
 	AbandonAnnotation = "pitcrew.dev/abandon"
 )

@@ -159,15 +159,13 @@ func (a *Access) Manage(ctx context.Context, device *provisioningv1.DPUDevice, f
 
 // Probe asks, without credentials, whether a BlueField that we can drive is at
 // addr. Nothing is kept about an address where there is none.
-func (a *Access) Probe(ctx context.Context, addr netip.AddrPort) error {
+func (a *Access) Probe(ctx context.Context, addr netip.AddrPort) (redfish.Product, error) {
 	c := redfish.New(addr, a.options...)
-	if _, err := c.Probe(ctx); err != nil {
-		return err
-	}
-	if a.endpoint(addr, c).client != c {
+	product, err := c.Probe(ctx)
+	if err == nil && a.endpoint(addr, c).client != c {
 		c.Close()
 	}
-	return nil
+	return product, err
 }
 
 // Identify logs in to whichever card is at addr with a namespace's shared
@@ -179,7 +177,7 @@ func (a *Access) Identify(ctx context.Context, namespace string, addr netip.Addr
 	}
 	e := a.endpoint(addr, nil)
 	var inventory redfish.Inventory
-	_, err = a.visit(ctx, e, plan{wanted: shared}, func(ctx context.Context, c *redfish.Client) (err error) {
+	_, err = a.visit(ctx, e, plan{wanted: shared, firstContact: true}, func(ctx context.Context, c *redfish.Client) (err error) {
 		if inventory, err = c.Inventory(ctx); err == nil {
 			e.handover, e.handoverAt = &inventory, a.env.Clock.Now()
 		}

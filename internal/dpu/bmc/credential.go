@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -95,34 +96,51 @@ type plan struct {
 	wanted Credential
 	// previous is the one that the BMC had before, if it is another.
 	previous Credential
-	// rotate replaces previous by wanted. The factory's password is always replaced.
+	// inherited is the shared one, which a BMC may have from before its device was created.
+	inherited Credential
+	// firstContact is true if no password is known to have worked.
+	firstContact bool
+	// rotate replaces another Secret's password by the wanted one. The factory's password is always replaced.
 	rotate bool
 	// serial is the card's, or empty for any card.
 	serial string
 }
 
-// candidates lists the passwords that the BMC may have, likeliest first.
+// candidates lists the passwords that the BMC may have, likeliest first. An
+// unknown BMC gets the factory's first, so that a new card costs no failed login.
 func (p plan) candidates() []Credential {
-	all := []Credential{p.wanted}
-	if p.previous.password != "" && !p.previous.SamePassword(p.wanted) {
-		all = []Credential{p.previous, p.wanted}
+	order := []Credential{p.previous, p.wanted, factory}
+	if p.firstContact {
+		order = []Credential{factory, p.wanted, p.inherited}
 	}
-	if !factory.SamePassword(p.wanted) && !factory.SamePassword(p.previous) {
-		all = append(all, factory)
+	var all []Credential
+	for _, c := range order {
+		duplicate := slices.ContainsFunc(all, c.SamePassword) || c.SamePassword(p.wanted)
+		if c == p.wanted || (c.password != "" && !duplicate) {
+			all = append(all, c)
+		}
 	}
 	return all
 }
+
+// isGuess reports whether nothing in the API says that the BMC has, or should have, this password.
+func (p plan) isGuess(c Credential) bool { return c != p.wanted && c != p.previous }
 
 func (a *Access) planToManage(ctx context.Context, device *provisioningv1.DPUDevice) (plan, error) {
 	wanted, err := a.Wanted(ctx, device)
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{wanted: wanted, rotate: true, serial: device.Spec.SerialNumber}
-	if current := device.Status.BMCCredentialSecretName; current != "" && current != wanted.Secret.Name {
-		if p.previous, err = a.Credential(ctx, device.Namespace, current); err != nil && !errors.Is(err, ErrSecret) {
-			return plan{}, err
-		}
+	current := device.Status.BMCCredentialSecretName
+	p := plan{wanted: wanted, firstContact: current == "", rotate: true, serial: device.Spec.SerialNumber}
+	switch {
+	case current != "" && current != wanted.Secret.Name:
+		p.previous, err = a.Credential(ctx, device.Namespace, current)
+	case current == "" && PerDevice(wanted.Secret.Name):
+		p.inherited, err = a.Credential(ctx, device.Namespace, provisioningv1.BMCSharedPasswordSecretName)
+	}
+	if err != nil && !errors.Is(err, ErrSecret) {
+		return plan{}, err
 	}
 	return p, nil
 }

@@ -39,12 +39,12 @@ func newGuard(recorded []failure) *guard {
 	return g
 }
 
-// allows reports whether a login may be sent. With keepSpare, the last attempt
-// is saved for a Secret's version that has never been refused.
-func (g *guard) allows(c Credential, now time.Time, keepSpare bool) bool {
+// allows reports whether a login may be sent. The last attempt is kept from
+// guesses and from what has been refused before, for a Secret that is corrected.
+func (g *guard) allows(c Credential, now time.Time, guess bool) bool {
 	recent := unexpired(g.failures, now)
 	limit := MaxFailures
-	if keepSpare && (c == factory || g.wasRefused(c)) {
+	if guess || g.wasRefused(c) {
 		limit--
 	}
 	return len(recent) < limit && !slices.ContainsFunc(recent, func(f failure) bool { return f.Credential == c.String() })
@@ -73,11 +73,10 @@ func (g *guard) wasRefused(c Credential) bool {
 	return refused
 }
 
-// retryAt is when a login with these candidates is next worth starting.
-func (g *guard) retryAt(candidates []Credential, now time.Time, keepSpare bool) time.Time {
-	recent := unexpired(g.failures, now)
-	if len(recent) == 0 || slices.ContainsFunc(candidates, func(c Credential) bool { return g.allows(c, now, keepSpare) }) {
-		return now
+// nextExpiry is when the oldest failure stops counting.
+func (g *guard) nextExpiry(now time.Time) time.Time {
+	if recent := unexpired(g.failures, now); len(recent) > 0 {
+		return recent[0].At.Add(Window)
 	}
-	return recent[0].At.Add(Window)
+	return now
 }

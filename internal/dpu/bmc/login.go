@@ -31,9 +31,8 @@ func (a *Access) visit(ctx context.Context, e *endpoint, p plan, fn func(context
 
 	l := login{Access: a, endpoint: e, plan: p}
 	held, err := l.run(ctx)
-	// The one refusal on the way to a factory-fresh BMC is not worth a write:
-	// the login that follows it resets the BMC's own count.
-	if (err != nil && l.failed) || l.onRecord() {
+	// A failure counts even if the next password worked: not every BMC is known to forgive it.
+	if l.hasFailures() || l.onRecord() {
 		l.save(ctx)
 	}
 	if err != nil {
@@ -55,8 +54,6 @@ type login struct {
 	*Access
 	*endpoint
 	plan
-	// failed is true once this login has used an attempt.
-	failed bool
 }
 
 func (l *login) run(ctx context.Context) (Credential, error) {
@@ -64,7 +61,7 @@ func (l *login) run(ctx context.Context) (Credential, error) {
 		return Credential{}, err
 	}
 	for _, c := range l.ordered() {
-		if !l.guard.allows(c, l.env.Clock.Now(), l.keepSpare() && c.password != l.proven) {
+		if !l.mayTry(c) {
 			continue
 		}
 		err := l.try(ctx, c)
@@ -83,8 +80,9 @@ func (l *login) run(ctx context.Context) (Credential, error) {
 	return Credential{}, l.verdict()
 }
 
-// keepSpare is true when there are enough candidates to use up every attempt.
-func (l *login) keepSpare() bool { return len(l.candidates()) >= MaxFailures }
+func (l *login) mayTry(c Credential) bool {
+	return l.guard.allows(c, l.env.Clock.Now(), l.isGuess(c) && c.password != l.proven)
+}
 
 // ordered puts the password that worked last first, then those refused longest ago.
 func (l *login) ordered() []Credential {
@@ -107,7 +105,7 @@ func (l *login) try(ctx context.Context, c Credential) (err error) {
 	if c.password == l.proven && c != factory {
 		_, err = client.Card(ctx)
 	} else {
-		if l.onRecord() {
+		if l.hasFailures() {
 			// So few attempts are left that one must not go uncounted if the manager dies now.
 			ahead := append(slices.Clone(l.guard.failures), failure{At: l.env.Clock.Now()})
 			if err := l.record.save(ctx, l.client.Addr(), ahead); err != nil {
@@ -123,7 +121,6 @@ func (l *login) try(ctx context.Context, c Credential) (err error) {
 	case client.Refused():
 		l.refused(c)
 	case unreachable != nil && unreachable.LoginSent && c.password != l.proven:
-		l.failed = true
 		l.guard.fail(failure{At: l.env.Clock.Now()})
 	case err == nil, errors.Is(err, redfish.ErrPasswordChangeRequired), errors.As(err, new(*redfish.WrongCardError)):
 		l.proven = c.password
@@ -133,7 +130,6 @@ func (l *login) try(ctx context.Context, c Credential) (err error) {
 }
 
 func (l *login) refused(c Credential) {
-	l.failed = true
 	if l.proven == c.password {
 		l.proven = ""
 	}
@@ -208,13 +204,18 @@ func (l *login) setPassword(ctx context.Context, from, to Credential, serial str
 func (l *login) verdict() error {
 	err := &LoginError{
 		Addr: l.client.Addr(), Secret: l.wanted.Secret.String(), cause: ErrLoginsPaused,
-		RetryAt: l.guard.retryAt(l.candidates(), l.env.Clock.Now(), l.keepSpare()),
+		RetryAt: l.env.Clock.Now(),
+	}
+	if !slices.ContainsFunc(l.candidates(), l.mayTry) {
+		err.RetryAt = l.guard.nextExpiry(err.RetryAt)
 	}
 	if l.guard.wasRefused(l.wanted) {
 		err.cause = ErrWrongPassword
 	}
 	return err
 }
+
+func (l *login) hasFailures() bool { return len(unexpired(l.guard.failures, l.env.Clock.Now())) > 0 }
 
 // onRecord reports whether the address has recent failures that the API server has, or should have.
 func (l *login) onRecord() bool { return len(l.record.recent(l.client.Addr())) > 0 }

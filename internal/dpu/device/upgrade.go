@@ -17,9 +17,6 @@ import (
 // MinimumFirmware is the oldest BMC firmware through which a card can be installed.
 var MinimumFirmware = redfish.Version{Year: 24, Month: 10, Build: 17}
 
-// UpgradeAnnotation holds the progress of a BMC firmware upgrade. Removing it retries a failed one.
-const UpgradeAnnotation = "pitcrew.dev/bmc-firmware-upgrade"
-
 const (
 	upgradeTimeout = 45 * time.Minute
 	// maxInterruptions is how often the BMC may restart in the middle of an upgrade.
@@ -46,7 +43,7 @@ type upgrade struct {
 
 func upgradeOf(device *provisioningv1.DPUDevice) upgrade {
 	var u upgrade
-	if json.Unmarshal([]byte(device.Annotations[UpgradeAnnotation]), &u) != nil {
+	if json.Unmarshal([]byte(device.Annotations[provisioningv1.BMCFirmwareUpgradeAnnotation]), &u) != nil {
 		return upgrade{}
 	}
 	return u
@@ -54,11 +51,11 @@ func upgradeOf(device *provisioningv1.DPUDevice) upgrade {
 
 func (u *upgrade) store(device *provisioningv1.DPUDevice) {
 	if u.Digest == "" {
-		delete(device.Annotations, UpgradeAnnotation)
+		delete(device.Annotations, provisioningv1.BMCFirmwareUpgradeAnnotation)
 		return
 	}
 	text, _ := json.Marshal(u) // Every field always encodes.
-	metav1.SetMetaDataAnnotation(&device.ObjectMeta, UpgradeAnnotation, string(text))
+	metav1.SetMetaDataAnnotation(&device.ObjectMeta, provisioningv1.BMCFirmwareUpgradeAnnotation, string(text))
 }
 
 // sameStart compares two of a BMC's start times. A BMC works its start time out
@@ -96,7 +93,7 @@ func decideUpgrade(f facts, u upgrade) verdict {
 	running := f.seen.inventory.Firmware.BMC
 	fail := func(why string) verdict {
 		u.Failure = kube.Truncate(why)
-		v := tooOld(running, fmt.Sprintf("the upgrade failed: %s; use another package, or remove the annotation %s to try again", u.Failure, UpgradeAnnotation))
+		v := tooOld(running, fmt.Sprintf("the upgrade failed: %s; use another package, or remove the annotation %s to try again", u.Failure, provisioningv1.BMCFirmwareUpgradeAnnotation))
 		v.upgrade = &u
 		return v
 	}

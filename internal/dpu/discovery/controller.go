@@ -131,7 +131,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
-	t := r.tracker(discovery, in, vacated)
+	t, err := r.tracker(ctx, discovery, s, in, vacated)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	if r.scans.Pending(key) {
 		result, done := r.scans.Run(key, "", nil)
 		if !done {
@@ -187,21 +190,27 @@ func createsNodes(config *operatorv1.DPFOperatorConfig) bool {
 }
 
 // tracker returns the discovery's tracker, which starts over when the inputs change.
-func (r *reconciler) tracker(discovery *provisioningv1.DPUDiscovery, in inputs, vacated []string) *tracker {
+func (r *reconciler) tracker(ctx context.Context, discovery *provisioningv1.DPUDiscovery, s *scan, in inputs, vacated []string) (*tracker, error) {
 	key, status := client.ObjectKeyFromObject(discovery), discovery.Status
 	t := r.trackers[key]
 	if t != nil && t.inputs == in {
-		return t
+		return t, nil
 	}
 	r.scans.Forget(key)
 	fresh := &tracker{inputs: in, vacated: vacated}
 	// An earlier manager's scan stands if it left nothing to do.
 	if t == nil && status.LastScanTime != nil && status.ObservedGeneration == discovery.Generation &&
 		meta.IsStatusConditionTrue(status.Conditions, provisioningv1.DPUDiscoveryCondReady) {
-		fresh.scanned = status.LastScanTime.Time
+		owed, err := s.owesNodes(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !owed {
+			fresh.scanned = status.LastScanTime.Time
+		}
 	}
 	r.trackers[key] = fresh
-	return fresh
+	return fresh, nil
 }
 
 func (t *tracker) absorb(result report, now time.Time) {

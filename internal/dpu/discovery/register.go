@@ -16,7 +16,6 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
 	"github.com/pitcrew/pitcrew/internal/dpu/device"
-	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -29,6 +28,7 @@ const concurrentWrites = 4
 const (
 	indexByAddress = "bmcAddress"
 	indexBySerial  = "bmcSerial"
+	indexByUUID    = "bmcUUID"
 	// vacatedKey stands in the address index for a device whose address is another card's.
 	vacatedKey = "vacated"
 )
@@ -37,6 +37,9 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	return errors.Join(
 		kube.Index(ctx, indexer, indexBySerial, func(d *provisioningv1.DPUDevice) []string {
 			return []string{strings.ToLower(d.Spec.SerialNumber)}
+		}),
+		kube.Index(ctx, indexer, indexByUUID, func(d *provisioningv1.DPUDevice) []string {
+			return []string{d.Annotations[provisioningv1.BMCUUIDAnnotation]}
 		}),
 		kube.Index(ctx, indexer, indexByAddress, func(d *provisioningv1.DPUDevice) []string {
 			addr, err := bmc.Address(d)
@@ -65,46 +68,53 @@ func (r *reconciler) vacated(ctx context.Context, namespace string) (names []str
 	return names, err
 }
 
-// find returns a device, in any namespace, with this value in an index, or nil.
-func (s *scan) find(ctx context.Context, index, value string) (*provisioningv1.DPUDevice, error) {
+// find returns the devices, in any namespace, with this value in an index.
+func (s *scan) find(ctx context.Context, index, value string) ([]provisioningv1.DPUDevice, error) {
 	var devices provisioningv1.DPUDeviceList
-	if err := s.Cache.List(ctx, &devices, client.MatchingFields{index: value}); err != nil || len(devices.Items) == 0 {
-		return nil, err
-	}
-	return &devices.Items[0], nil
+	err := s.Cache.List(ctx, &devices, client.MatchingFields{index: value})
+	return devices.Items, err
 }
 
 // register makes sure that the BlueField at addr has a DPUDevice that points there.
-func (s *scan) register(ctx context.Context, addr netip.AddrPort) error {
-	known, err := s.find(ctx, indexByAddress, addr.String())
+func (s *scan) register(ctx context.Context, addr netip.AddrPort, uuid string) error {
+	known, err := s.recognise(ctx, addr, uuid)
 	if err != nil {
 		return err
 	}
 	if known != nil {
-		return s.write(ctx, func() error { return s.ensureNode(ctx, known) })
+		return s.adopt(ctx, known, known.Spec.SerialNumber, addr, uuid)
 	}
 
 	card, err := s.access.Identify(ctx, s.namespace, addr)
 	if err != nil {
 		return err
 	}
-	if known, err = s.find(ctx, indexBySerial, strings.ToLower(card.Serial)); err != nil {
+	same, err := s.find(ctx, indexBySerial, strings.ToLower(card.Serial))
+	if err != nil {
 		return err
 	}
-	if known == nil {
-		fresh := device.New(s.namespace, addr.Addr().String(), int32(addr.Port()), card)
-		if err := s.write(ctx, func() error { return s.create(ctx, fresh) }); !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		known = &provisioningv1.DPUDevice{}
-		if err := s.Direct.Get(ctx, client.ObjectKeyFromObject(fresh), known); err != nil {
-			return fmt.Errorf("reading DPUDevice %s: %w", fresh.Name, err)
-		}
+	if len(same) > 0 {
+		return s.adopt(ctx, &same[0], card.Serial, addr, uuid)
 	}
-	if err := s.follow(ctx, known, card.Serial, addr); err != nil {
-		return fmt.Errorf("card %s is at %s, but %w", card.Serial, addr, err)
+
+	fresh := device.New(s.namespace, addr.Addr().String(), int32(addr.Port()), card)
+	setUUID(fresh, uuid)
+	if err := s.write(ctx, func() error { return s.create(ctx, fresh) }); !apierrors.IsAlreadyExists(err) {
+		return err
 	}
-	return s.write(ctx, func() error { return s.ensureNode(ctx, known) })
+	known = &provisioningv1.DPUDevice{}
+	if err := s.Direct.Get(ctx, client.ObjectKeyFromObject(fresh), known); err != nil {
+		return fmt.Errorf("reading DPUDevice %s: %w", fresh.Name, err)
+	}
+	return s.adopt(ctx, known, card.Serial, addr, uuid)
+}
+
+// adopt brings an existing device up to date with what the scan found.
+func (s *scan) adopt(ctx context.Context, d *provisioningv1.DPUDevice, serial string, addr netip.AddrPort, uuid string) error {
+	if err := s.follow(ctx, d, serial, addr, uuid); err != nil {
+		return fmt.Errorf("card %s is at %s, but %w", serial, addr, err)
+	}
+	return s.write(ctx, func() error { return s.ensureNode(ctx, d) })
 }
 
 func (s *scan) write(ctx context.Context, fn func() error) error {
@@ -129,13 +139,35 @@ func (s *scan) create(ctx context.Context, d *provisioningv1.DPUDevice) error {
 	return nil
 }
 
-func (s *scan) ensureNode(ctx context.Context, d *provisioningv1.DPUDevice) error {
+// needsNode reports whether the scan should give a device a DPUNode.
+func (s *scan) needsNode(ctx context.Context, d *provisioningv1.DPUDevice) (bool, error) {
 	if !s.createNodes || d.Namespace != s.namespace || !d.DeletionTimestamp.IsZero() {
-		return nil
+		return false, nil
 	}
 	var nodes provisioningv1.DPUNodeList
 	err := s.Cache.List(ctx, &nodes, client.InNamespace(s.namespace), client.MatchingFields{kube.IndexDPUNodeByDevice: d.Name}, client.UnsafeDisableDeepCopy)
-	if err != nil || len(nodes.Items) > 0 {
+	return err == nil && len(nodes.Items) == 0, err
+}
+
+// owesNodes reports whether any device in the range needs a DPUNode.
+func (s *scan) owesNodes(ctx context.Context) (bool, error) {
+	var devices provisioningv1.DPUDeviceList
+	if err := s.Cache.List(ctx, &devices, client.InNamespace(s.namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return false, err
+	}
+	for i := range devices.Items {
+		if addr, err := bmc.Address(&devices.Items[i]); err != nil || addr.Port() != s.addresses.port || !s.addresses.ips.Contains(addr.Addr()) {
+			continue
+		}
+		if needed, err := s.needsNode(ctx, &devices.Items[i]); needed || err != nil {
+			return needed, err
+		}
+	}
+	return false, nil
+}
+
+func (s *scan) ensureNode(ctx context.Context, d *provisioningv1.DPUDevice) error {
+	if needed, err := s.needsNode(ctx, d); !needed {
 		return err
 	}
 	node := &provisioningv1.DPUNode{
@@ -156,18 +188,18 @@ func (s *scan) ensureNode(ctx context.Context, d *provisioningv1.DPUDevice) erro
 }
 
 // follow points an existing device at the address where its card has turned up.
-func (s *scan) follow(ctx context.Context, d *provisioningv1.DPUDevice, serial string, addr netip.AddrPort) error {
+func (s *scan) follow(ctx context.Context, d *provisioningv1.DPUDevice, serial string, addr netip.AddrPort, uuid string) error {
 	old, _ := bmc.Address(d) // A device without an address gets one.
 	switch {
 	case !strings.EqualFold(d.Spec.SerialNumber, serial):
 		return fmt.Errorf("the name %s is taken by the DPUDevice of card %s", d.Name, d.Spec.SerialNumber)
 	case old == addr:
-		return nil
+		return s.refreshUUID(ctx, d, uuid)
 	case d.Namespace != s.namespace:
 		return fmt.Errorf("its DPUDevice is %s/%s, in another namespace", d.Namespace, d.Name)
 	case bmc.Port(d.Spec.BMCPort) != addr.Port():
 		return fmt.Errorf("DPUDevice %s has bmcPort %d, which cannot change", d.Name, d.Spec.BMCPort)
-	case old.IsValid() && s.stillThere(ctx, d):
+	case old.IsValid() && s.confirm(ctx, d, old) == nil:
 		return fmt.Errorf("it also answers at %s, where DPUDevice %s stays", old, d.Name)
 	}
 
@@ -175,6 +207,7 @@ func (s *scan) follow(ctx context.Context, d *provisioningv1.DPUDevice, serial s
 		moved := d.DeepCopy()
 		moved.Spec.BMCIP = addr.Addr().String()
 		metav1.SetMetaDataLabel(&moved.ObjectMeta, provisioningv1.DPUDeviceBMCIPLabel, moved.Spec.BMCIP)
+		setUUID(moved, uuid)
 		// No lock: looking at the old address may well have changed the device's status.
 		if err := s.Client.Patch(ctx, moved, client.MergeFrom(d)); err != nil {
 			return fmt.Errorf("DPUDevice %s could not be updated: %w", d.Name, err)
@@ -182,13 +215,4 @@ func (s *scan) follow(ctx context.Context, d *provisioningv1.DPUDevice, serial s
 		log.FromContext(ctx).Info("Followed a card to a new address", "device", d.Name, "from", d.Spec.BMCIP, "to", moved.Spec.BMCIP)
 		return nil
 	})
-}
-
-func (s *scan) stillThere(ctx context.Context, d *provisioningv1.DPUDevice) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	return s.access.Do(ctx, d, func(ctx context.Context, c *redfish.Client) error {
-		_, err := c.Login(ctx)
-		return err
-	}) == nil
 }

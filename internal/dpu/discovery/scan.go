@@ -106,7 +106,7 @@ func (s *scan) run(ctx context.Context, retry []netip.AddrPort) report {
 	}
 	var mu sync.Mutex
 	result := report{retried: retry, outcomes: map[netip.AddrPort]outcome{}}
-	each(ctx, addresses, s.workers, func(addr netip.AddrPort) {
+	s.each(ctx, addresses, func(addr netip.AddrPort) {
 		if o, found := s.visit(ctx, addr); found {
 			mu.Lock()
 			defer mu.Unlock()
@@ -116,15 +116,16 @@ func (s *scan) run(ctx context.Context, retry []netip.AddrPort) report {
 	return result
 }
 
-// each calls visit for every address, with at most workers calls at once.
-func each(ctx context.Context, addresses iter.Seq[netip.AddrPort], workers int, visit func(netip.AddrPort)) {
+// each calls visit for every address, with at most s.workers calls at once.
+func (s *scan) each(ctx context.Context, addresses iter.Seq[netip.AddrPort], visit func(netip.AddrPort)) {
 	var all sync.WaitGroup
 	defer all.Wait()
-	working, brisk := make(chan struct{}, workers), make(chan struct{}, briskAddresses)
+	working, brisk := make(chan struct{}, s.workers), make(chan struct{}, briskAddresses)
 	for addr := range addresses {
 		working <- struct{}{}
 		brisk <- struct{}{}
-		if ctx.Err() != nil {
+		// Visits that are slow only because they queue to write are no reason to begin more.
+		if s.write(ctx, ctx.Err) != nil {
 			return
 		}
 		all.Go(func() {
@@ -141,13 +142,13 @@ func each(ctx context.Context, addresses iter.Seq[netip.AddrPort], workers int, 
 // visit returns false for an address with nothing, or something other than a BlueField.
 func (s *scan) visit(ctx context.Context, addr netip.AddrPort) (outcome, bool) {
 	probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
-	err := s.access.Probe(probeCtx, addr)
+	product, err := s.access.Probe(probeCtx, addr)
 	cancel()
 	if isNothing(err) {
 		return outcome{}, false
 	}
 	if err == nil {
-		err = s.register(ctx, addr)
+		err = s.register(ctx, addr, product.UUID)
 	}
 	return outcome{problem: err, lasting: errors.Is(err, redfish.ErrUnsupported)}, true
 }

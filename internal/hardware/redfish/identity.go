@@ -54,6 +54,8 @@ func (e *UnsupportedError) Unwrap() error { return ErrUnsupported }
 // Product is what a BMC says about itself before a login.
 type Product struct {
 	Name string
+	// UUID tells one BMC from another, at least until it is reset to its defaults.
+	UUID string
 	// Generation is often unknown: BlueField-2 and -3 share a product name.
 	Generation Generation
 }
@@ -80,7 +82,7 @@ func (l *link) identify(ctx context.Context) (*peer, error) {
 	}
 	r := request{method: http.MethodGet, path: rootPath}
 	code, body, err := l.exchange(ctx, r, "")
-	var root struct{ Product, Vendor string }
+	var root struct{ Product, Vendor, UUID string }
 	switch {
 	case err != nil && !errors.Is(err, errTooLarge):
 		return nil, err
@@ -92,7 +94,7 @@ func (l *link) identify(ctx context.Context) (*peer, error) {
 		return nil, fmt.Errorf("%s is %w: it has no Redfish service root", l.addr, ErrNotBlueField)
 	}
 
-	product := Product{Name: clean(root.Product), Generation: generationOf(root.Product)}
+	product := Product{Name: clean(root.Product), UUID: clean(root.UUID), Generation: generationOf(root.Product)}
 	switch {
 	case product.Name == "Nvidia-BMCMezz", strings.Contains(strings.ToLower(product.Name), "bluefield"):
 	case strings.Contains(product.Name, "B4") && strings.EqualFold(clean(root.Vendor), "nvidia"):
