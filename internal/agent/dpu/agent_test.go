@@ -161,14 +161,15 @@ func TestRetriesSlowDownToEveryThirtySeconds(t *testing.T) {
 	r := newRig(t, arm.Config{AgentClock: clock})
 	r.away.Store(true)
 	r.flash()
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
+	for _, seconds := range []int{1, 2, 4, 8, 16, 30, 30} {
+		pause := time.Duration(seconds) * time.Second
 		require.Eventually(t, clock.HasWaiters, patience, time.Millisecond)
 		attempts := r.count(&r.log, "Will try again")
-		early := seconds*time.Second*4/5 - time.Millisecond
+		early := pause*4/5 - time.Millisecond
 		clock.Step(early)
 		require.True(t, clock.HasWaiters())
 		require.Equal(t, attempts, r.count(&r.log, "Will try again"))
-		clock.Step(seconds*time.Second - early)
+		clock.Step(pause - early)
 		r.await(&r.log, "Will try again", attempts+1)
 	}
 }

@@ -99,7 +99,7 @@ func (s *system) join(ctx context.Context, j join) error {
 
 // discover reads the cluster's CA from a server that is not yet trusted, and trusts the certificates whose hashes it was given.
 func (s *system) discover(ctx context.Context, j join) ([]byte, *x509.CertPool, error) {
-	anyone := s.connect(j.endpoint, "", &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}) //nolint:gosec // The hash is the check.
+	anyone := s.connect(j.endpoint, "", &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12})
 	defer anyone.transport.CloseIdleConnections()
 	var info corev1.ConfigMap
 	if _, err := anyone.call(ctx, http.MethodGet, "/namespaces/kube-public/configmaps/cluster-info", nil, &info); err != nil {

@@ -19,10 +19,10 @@ const (
 // unit is the part of a systemd service that is simulated.
 type unit struct {
 	// commands are ExecStartPre and then ExecStart.
-	commands   [][]string
-	restart    bool
-	restartSec time.Duration
-	wanted     bool
+	commands     [][]string
+	restart      bool
+	restartPause time.Duration
+	wanted       bool
 }
 
 type runningUnit struct {
@@ -35,7 +35,7 @@ func (s *system) loadUnit(name string) (unit, error) {
 	if err != nil {
 		return unit{}, fmt.Errorf("unit %s not found", name)
 	}
-	u := unit{restartSec: 100 * time.Millisecond}
+	u := unit{restartPause: 100 * time.Millisecond}
 	var section string
 	var start []string
 	for line := range strings.Lines(string(file.data)) {
@@ -52,7 +52,7 @@ func (s *system) loadUnit(name string) (unit, error) {
 		case setting == "[Service]Restart" && (value == "always" || value == "no"):
 			u.restart = value == "always"
 		case setting == "[Service]RestartSec":
-			if u.restartSec, err = time.ParseDuration(value + "s"); err != nil {
+			if u.restartPause, err = time.ParseDuration(value + "s"); err != nil {
 				return unit{}, fmt.Errorf("unit %s: %w", name, err)
 			}
 		case setting == "[Install]WantedBy":
@@ -148,7 +148,7 @@ func (s *system) supervise(ctx context.Context, name string, u unit) {
 				break
 			}
 		}
-		if !u.restart || sleep(ctx, u.restartSec) != nil {
+		if !u.restart || sleep(ctx, u.restartPause) != nil {
 			return
 		}
 	}
