@@ -38,9 +38,10 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&global.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)")
 	root.PersistentFlags().StringVar(&global.context, "context", "", "kubeconfig context to use")
 	root.AddCommand(
-		// Commands are listed one to a line.
+		newManagerCommand(&global),
 		newStatusCommand(&global),
 		newRolloutCommand(&global),
+		newLabCommand(),
 		newAgentCommand(),
 	)
 	return root

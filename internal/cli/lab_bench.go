@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/bench"
+)
+
+func newLabBenchCommand() *cobra.Command {
+	var (
+		flags  labFlags
+		output labOutput
+		idle   time.Duration
+		keep   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "bench SCENARIO",
+		Short: "Measure the manager in a lab of its own",
+		Long: "Measure the manager, on its shipped defaults, from the apply to convergence.\n" +
+			"The run fails unless the ledger shows one drain and one reboot for each host, and\n" +
+			"one flash for each card.\n\nScenarios:\n  provision   install every DPU for the first time",
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: []string{"provision"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] != "provision" {
+				return fmt.Errorf("there is no scenario %q; there is provision", args[0])
+			}
+			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(options lab.Options) error {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Starting the lab.")
+				result, err := bench.Provision(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, Progress: cmd.ErrOrStderr()})
+				if err != nil {
+					return err
+				}
+				return printAs(output, cmd.OutOrStdout(), result, benchReport)
+			})
+		},
+	}
+	flags.addTo(cmd, 15*time.Second)
+	output.addTo(cmd)
+	cmd.Flags().DurationVar(&idle, "idle-window", 30*time.Second, "how long to watch the converged fleet for writes")
+	cmd.Flags().BoolVar(&keep, "keep", false, "keep the lab's directory, with its logs")
+	return cmd
+}
+
+func benchReport(r bench.Result) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Scenario     %s\nHosts        %d\n", r.Scenario, r.Hosts)
+	fmt.Fprintf(&text, "Time         %.1f s, %.2f times the limit of %g s\n", r.WallSeconds, r.WallSeconds/r.LimitSeconds, r.LimitSeconds)
+	fmt.Fprintf(&text, "Per host     %g writes, %g reads\n", r.WritesPerHost, r.ReadsPerHost)
+	fmt.Fprintf(&text, "Idle writes  %g a minute\n", r.IdleWritesPerMinute)
+	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
+	for _, part := range []struct {
+		title string
+		tally bench.Tally
+	}{{"Requests", r.Work}, {"Requests while idle", r.Idle}} {
+		if len(part.tally.ByKind) > 0 {
+			fmt.Fprintf(&text, "\n%s:\n", part.title)
+		}
+		for _, kind := range part.tally.Kinds() {
+			fmt.Fprintf(&text, "%7d  %s\n", part.tally.ByKind[kind], kind)
+		}
+	}
+	return text.String()
+}

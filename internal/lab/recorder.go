@@ -1,0 +1,151 @@
+package lab
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
+)
+
+// recorder keeps the ledger. It ignores names that are not its hosts'.
+type recorder struct {
+	now func() time.Time
+
+	mu     sync.Mutex
+	hosts  []*hostEntry
+	byName map[string]*hostEntry
+	// downByRack has an entry for each rack with a host down.
+	downByRack                   map[string]int
+	down, maxHostsDown, maxRacks int
+	evictedPods                  sets.Set[types.UID]
+}
+
+type hostEntry struct {
+	HostRecord
+	// downFor sums the ended periods, and downSince starts the current one.
+	downFor   time.Duration
+	downSince time.Time
+}
+
+func (h *hostEntry) isDown() bool { return h.Drained || h.Unreachable }
+
+func newRecorder(now func() time.Time) *recorder {
+	return &recorder{now: now, byName: map[string]*hostEntry{}, downByRack: map[string]int{}, evictedPods: sets.New[types.UID]()}
+}
+
+func (r *recorder) addHost(name, rack string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	host := &hostEntry{HostRecord: HostRecord{Name: name, Rack: rack}}
+	r.hosts, r.byName[name] = append(r.hosts, host), host
+}
+
+func (r *recorder) addCard(host, serial string) {
+	r.record(host, func(h *hostEntry) { h.Cards = append(h.Cards, CardRecord{Serial: serial}) })
+}
+
+func (r *recorder) setDrained(host string, drained bool) {
+	r.record(host, func(h *hostEntry) {
+		if drained && !h.Drained {
+			h.Drains++
+		}
+		h.Drained = drained
+	})
+}
+
+func (r *recorder) setReachable(host string, reachable bool) {
+	r.record(host, func(h *hostEntry) { h.Unreachable = !reachable })
+}
+
+func (r *recorder) rebooted(host string, cold bool) {
+	r.record(host, func(h *hostEntry) {
+		h.Reboots++
+		if cold {
+			h.ColdReboots++
+		}
+	})
+}
+
+func (r *recorder) flashBegun(host string, card int) {
+	r.record(host, func(h *hostEntry) {
+		h.cutFlash(card)
+		h.FlashesBegun++
+		h.Cards[card].Flashing = true
+	})
+}
+
+func (r *recorder) flashCut(host string, card int) {
+	r.record(host, func(h *hostEntry) { h.cutFlash(card) })
+}
+
+func (h *hostEntry) cutFlash(card int) {
+	if h.Cards[card].Flashing {
+		h.CutFlashes++
+		h.Cards[card].Flashing = false
+	}
+}
+
+func (r *recorder) flashed(host string, card int, image bfb.Versions) {
+	r.record(host, func(h *hostEntry) {
+		h.Flashes++
+		h.Cards[card].Flashed, h.Cards[card].Flashing = append(h.Cards[card].Flashed, image), false
+	})
+}
+
+func (r *recorder) evicted(host string, pod types.UID) {
+	r.record(host, func(h *hostEntry) {
+		if !r.evictedPods.Has(pod) {
+			r.evictedPods.Insert(pod)
+			h.Evictions++
+		}
+	})
+}
+
+// record changes a host's entry, and accounts for its going down or coming back.
+func (r *recorder) record(name string, change func(*hostEntry)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	host := r.byName[name]
+	if host == nil {
+		return
+	}
+	wasDown := host.isDown()
+	change(host)
+	switch {
+	case host.isDown() == wasDown:
+	case wasDown:
+		host.downFor += r.now().Sub(host.downSince)
+		r.down--
+		if r.downByRack[host.Rack]--; r.downByRack[host.Rack] == 0 {
+			delete(r.downByRack, host.Rack)
+		}
+	default:
+		host.downSince = r.now()
+		r.down++
+		r.downByRack[host.Rack]++
+		r.maxHostsDown, r.maxRacks = max(r.maxHostsDown, r.down), max(r.maxRacks, len(r.downByRack))
+	}
+}
+
+func (r *recorder) ledger() Ledger {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ledger := Ledger{MaxHostsDown: r.maxHostsDown, MaxRacksDown: r.maxRacks}
+	for _, host := range r.hosts {
+		record, down := host.HostRecord, host.downFor
+		if host.isDown() {
+			down += r.now().Sub(host.downSince)
+		}
+		record.DownSeconds = float64(down.Milliseconds()) / 1000
+		record.Cards = slices.Clone(record.Cards)
+		for i := range record.Cards {
+			record.Cards[i].Flashed = slices.Clone(record.Cards[i].Flashed)
+		}
+		ledger.Hosts = append(ledger.Hosts, record)
+	}
+	return ledger
+}
