@@ -87,7 +87,8 @@ func decide(f facts) verdict {
 	err := f.seen.err
 	switch {
 	case f.seen.inherited:
-		return verdict{}
+		// The earlier manager may have died before it cleared a finished upgrade.
+		return verdict{upgrade: &upgrade{}}
 	case err == nil:
 		return decideFirmware(f)
 	case errors.As(err, new(*redfish.WrongCardError)):

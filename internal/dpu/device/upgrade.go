@@ -58,14 +58,6 @@ func (u *upgrade) store(device *provisioningv1.DPUDevice) {
 	metav1.SetMetaDataAnnotation(&device.ObjectMeta, provisioningv1.BMCFirmwareUpgradeAnnotation, string(text))
 }
 
-// sameStart compares two of a BMC's start times. A BMC works its start time out
-// from its clock and its uptime, so it can wobble by a second within one boot.
-func sameStart(a, b string) bool {
-	timeA, errA := time.Parse(time.RFC3339, a)
-	timeB, errB := time.Parse(time.RFC3339, b)
-	return a == b || (errA == nil && errB == nil && timeA.Sub(timeB).Abs() <= 2*time.Second)
-}
-
 // decideFirmware judges a card that has been identified and logged in to.
 func decideFirmware(f facts) verdict {
 	u := upgradeOf(f.device)
@@ -100,7 +92,7 @@ func decideUpgrade(f facts, u upgrade) verdict {
 	if u.Digest != f.file.digest {
 		return begin(f, 0)
 	}
-	restarted := !sameStart(u.BMCStart, f.seen.bmcStart)
+	restarted := !redfish.SameStart(u.BMCStart, f.seen.bmcStart)
 	task, uploaded := ownTask(f.seen.tasks, u)
 	switch {
 	case u.Failure != "":

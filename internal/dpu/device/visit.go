@@ -83,7 +83,7 @@ func (o *observation) readUpgrade(ctx context.Context, c *redfish.Client) (err e
 		return err
 	}
 	after, err := c.LastReset(ctx)
-	if err == nil && !sameStart(after, o.bmcStart) {
+	if err == nil && !redfish.SameStart(after, o.bmcStart) {
 		return fmt.Errorf("the BMC at %s restarted while it was being read", c.Addr())
 	}
 	return err
