@@ -186,6 +186,7 @@ spec:
                           whole of its stop.
                         properties:
                           max:
+                            default: 1
                             description: Max is the size of the pool.
                             format: int32
                             minimum: 1
@@ -208,7 +209,6 @@ spec:
                               counts against the pool even while it waits, and the pool never holds it back.
                             type: boolean
                         required:
-                        - max
                         - name
                         type: object
                       maxItems: 8
@@ -275,6 +275,7 @@ spec:
                         from admission until it is Staged.
                       properties:
                         max:
+                          default: 1
                           description: Max is the size of the pool.
                           format: int32
                           minimum: 1
@@ -287,7 +288,6 @@ spec:
                           minLength: 1
                           type: string
                       required:
-                      - max
                       - name
                       type: object
                     stage:

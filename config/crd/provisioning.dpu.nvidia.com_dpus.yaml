@@ -859,13 +859,16 @@ spec:
                       Install describes the latest attempt to flash the card. It is written
                       before the BMC is asked to start.
                     properties:
+                      bfb:
+                        description: BFB names the image that is flashed.
+                        type: string
                       bmcStartTime:
                         description: |-
                           BMCStartTime is when the BMC last started, in its own words. A BMC that
                           restarts forgets its tasks.
                         type: string
                       digest:
-                        description: Digest identifies the image that is flashed.
+                        description: Digest identifies that image's content.
                         type: string
                       failures:
                         description: Failures counts the attempts that have failed
@@ -881,6 +884,11 @@ spec:
                         description: Over is true once the attempt is known not to
                           be writing to the card.
                         type: boolean
+                      priorOS:
+                        description: |-
+                          PriorOS is the initial boot ID of the OS that the attempt replaces, if an
+                          agent there had reported one. Only a report with another ends the install.
+                        type: string
                       priorTasks:
                         description: |-
                           PriorTasks are the BMC's tasks from before the attempt. Any other task is
@@ -890,9 +898,15 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                     required:
+                    - bfb
                     - digest
                     - number
                     type: object
+                  joinExpires:
+                    description: JoinExpires is when the DPU's token for joining its
+                      cluster runs out.
+                    format: date-time
+                    type: string
                   observedReboots:
                     description: ObservedReboots is the host's reboot count when that
                       reboot was asked for.

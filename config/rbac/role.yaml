@@ -6,6 +6,14 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
   resourceNames:
   - bmc-login-failures
   resources:
@@ -23,6 +31,15 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - list
@@ -31,6 +48,7 @@ rules:
   - ""
   resources:
   - pods/eviction
+  - serviceaccounts/token
   verbs:
   - create
 - apiGroups:
@@ -38,10 +56,20 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
+  - delete
   - get
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
@@ -59,6 +87,16 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -71,9 +109,24 @@ rules:
   - hostmaintenances
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - maintenance.pitcrew.dev
+  resources:
+  - hostmaintenances/status
+  verbs:
+  - patch
+- apiGroups:
+  - maintenance.pitcrew.dev
+  resources:
+  - maintenancepolicies
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - operator.dpu.nvidia.com
@@ -84,41 +137,82 @@ rules:
   - list
   - watch
 - apiGroups:
-  - provisioning.dpu.nvidia.com
+  - operator.dpu.nvidia.com
   resources:
-  - dpudevices
-  verbs:
-  - create
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - provisioning.dpu.nvidia.com
-  resources:
-  - dpudevices/status
-  - dpudiscoveries/status
+  - dpfoperatorconfigs/status
   verbs:
   - patch
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
-  - dpudiscoveries
-  - dpus
+  - bfbs
+  - dpuclusters
   - dpusets
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
+  - bfbs/status
+  - dpuclusters/status
+  - dpudevices/status
+  - dpudiscoveries/status
+  - dpunodemaintenances/status
+  - dpunodes/status
+  - dpus/status
+  - dpusets/status
+  verbs:
+  - patch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpudevices
   - dpunodes
   verbs:
   - create
   - get
   - list
+  - patch
   - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpudiscoveries
+  - dpuflavors
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpunodemaintenances
+  - dpus
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpusets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -139,5 +233,13 @@ rules:
   resources:
   - secrets
   verbs:
+  - get
+  - update
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
   - get
   - update

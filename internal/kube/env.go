@@ -31,7 +31,7 @@ import (
 const FieldManager = "pitcrew"
 
 // OperatorConfigName is the name of the one DPFOperatorConfig.
-const OperatorConfigName = "dpfoperatorconfig"
+const OperatorConfigName = operatorv1.ConfigName
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=operator.dpu.nvidia.com,resources=dpfoperatorconfigs,verbs=get;list;watch

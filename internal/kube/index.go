@@ -16,6 +16,10 @@ const (
 	IndexDPUNodeByName = "name"
 	// IndexDPUNodeByDevice finds the DPUNodes that list a DPUDevice.
 	IndexDPUNodeByDevice = "device"
+	// IndexDPUNodeByScript finds the DPUNodes that reboot by a ConfigMap's script.
+	IndexDPUNodeByScript = "script"
+	// IndexDPUByName finds a DPU in any namespace.
+	IndexDPUByName = "name"
 	// IndexDPUByDevice finds the DPUs of a DPUDevice.
 	IndexDPUByDevice = "device"
 	// IndexDPUByNode finds the DPUs of a DPUNode.
@@ -36,6 +40,13 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 			}
 			return names
 		}),
+		Index(ctx, indexer, IndexDPUNodeByScript, func(n *provisioningv1.DPUNode) []string {
+			if method := n.Spec.NodeRebootMethod; method != nil && method.Script != nil {
+				return []string{method.Script.Name}
+			}
+			return nil
+		}),
+		Index(ctx, indexer, IndexDPUByName, func(d *provisioningv1.DPU) []string { return []string{d.Name} }),
 		Index(ctx, indexer, IndexDPUByDevice, func(d *provisioningv1.DPU) []string { return []string{d.Spec.DPUDeviceName} }),
 		Index(ctx, indexer, IndexDPUByNode, func(d *provisioningv1.DPU) []string { return []string{d.Spec.DPUNodeName} }),
 		Index(ctx, indexer, IndexDPUByBFB, func(d *provisioningv1.DPU) []string { return []string{d.Spec.BFB} }),

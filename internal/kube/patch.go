@@ -42,3 +42,8 @@ func Quietly(inner reconcile.Reconciler) reconcile.Reconciler {
 		return result, err
 	})
 }
+
+// Refused reports whether an API server turned a request down in a way that trying again will not change.
+func Refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}

@@ -19,8 +19,6 @@ import (
 type Settings struct {
 	// Problem says why no DPU can be provisioned under this config, if none can.
 	Problem string
-	// Paused keeps new work from being let into a stop.
-	Paused bool
 
 	UnavailableNodes maintenancev1.Limit
 	Installations    maintenancev1.Pool
@@ -51,7 +49,6 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 		return ptr.Deref(d, metav1.Duration{Duration: fallback}).Duration
 	}
 	s := Settings{
-		Paused: ptr.Deref(overrides.Paused, false),
 		UnavailableNodes: maintenancev1.Limit{Pool: maintenancev1.Pool{
 			Name: poolPrefix + "maxUnavailableDPUNodes", Max: ptr.Deref(provisioning.MaxUnavailableDPUNodes, 50),
 		}},

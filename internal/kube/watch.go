@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -35,6 +36,33 @@ func Requests(ctx context.Context, cache client.Reader, list client.ObjectList, 
 		log.FromContext(ctx).Error(err, "Cannot list the objects that an event concerns")
 	}
 	return requests
+}
+
+// All enqueues every cached object of a list's kind, whatever the event.
+func All(cache client.Reader, empty client.ObjectList) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
+		list, _ := empty.DeepCopyObject().(client.ObjectList)
+		return Requests(ctx, cache, list)
+	})
+}
+
+// ByIndex enqueues the cached objects of a list's kind that an index finds under
+// the name of an event's object, in that object's namespace if it has one.
+func ByIndex(cache client.Reader, empty client.ObjectList, index string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		list, _ := empty.DeepCopyObject().(client.ObjectList)
+		return Requests(ctx, cache, list, client.InNamespace(object.GetNamespace()), client.MatchingFields{index: object.GetName()})
+	})
+}
+
+// Map enqueues what a typed function returns for the object of an event.
+func Map[T client.Object](requests func(context.Context, T) []reconcile.Request) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		if typed, ok := object.(T); ok {
+			return requests(ctx, typed)
+		}
+		return nil
+	})
 }
 
 // Changed passes creations and deletions, and the updates for which differ is true.

@@ -2,7 +2,6 @@ package maintenance
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,8 +30,8 @@ type hostReconciler struct {
 	admission *admitter
 	drainer   *drain.Drainer
 
-	// written has the time of each host's last status write.
-	written sync.Map
+	// written marks each host's status writes.
+	written kube.Pacer
 }
 
 // visit is one reconcile of one host.
@@ -50,7 +49,7 @@ type visit struct {
 func (r *hostReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	host, err := kube.Find[maintenancev1.HostMaintenance](ctx, r.Client, "", request.Name)
 	if err != nil || host == nil {
-		r.written.Delete(request.Name)
+		r.written.Forget(request.NamespacedName)
 		return reconcile.Result{}, err
 	}
 	before := host.DeepCopy()
@@ -141,7 +140,7 @@ func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance)
 	if err := kube.PatchStatus(ctx, v.Client, before, v.host); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	v.written.Store(v.host.Name, v.now)
+	v.written.Mark(client.ObjectKeyFromObject(v.host), v.now)
 
 	switch {
 	case before.Status.Stop == nil && v.host.Status.Stop != nil:
@@ -160,19 +159,14 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 	}
 	reworded := before.Status.DeepCopy()
 	reworded.Wait.Message = wait.Message
-	stored, _ := v.written.Load(v.host.Name)
-	last, ok := stored.(time.Time)
-	if !ok || !equality.Semantic.DeepEqual(*reworded, v.host.Status) {
+	if !equality.Semantic.DeepEqual(*reworded, v.host.Status) {
 		return 0
 	}
+	interval := messageInterval
 	if wait.Reason == maintenancev1.WaitLimitReached {
-		return last.Add(limitMessageInterval).Sub(v.now)
+		interval = limitMessageInterval
 	}
-	return last.Add(messageInterval).Sub(v.now)
+	return v.written.Early(client.ObjectKeyFromObject(v.host), v.now, interval)
 }
 
-func (v *visit) comeBackIn(d time.Duration) {
-	if d > 0 && (v.again == 0 || d < v.again) {
-		v.again = d
-	}
-}
+func (v *visit) comeBackIn(d time.Duration) { v.again = kube.Sooner(v.again, d) }

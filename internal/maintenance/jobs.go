@@ -111,7 +111,7 @@ func (v *visit) createJob(ctx context.Context, spec jobSpec) (jobOutcome, error)
 	}
 	err = v.Client.Create(ctx, job)
 	switch {
-	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
+	case kube.Refused(err):
 		return fixable("the Job from ConfigMap %s/%s was refused: %v", namespace, spec.configMap, err)
 	case apierrors.IsAlreadyExists(err):
 		v.comeBackIn(pollInterval)

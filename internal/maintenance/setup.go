@@ -91,22 +91,15 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		Watches(&corev1.Node{}, host(client.Object.GetName), builder.WithPredicates(kube.Changed(nodeMatters))).
 		Watches(&provisioningv1.DPUNode{}, host(client.Object.GetName)).
 		Watches(&batchv1.Job{}, host(func(o client.Object) string { return o.GetAnnotations()[maintenancev1.HostAnnotation] })).
-		Watches(&provisioningv1.DPUNodeMaintenance{}, handler.EnqueueRequestsFromMapFunc(signalHost)).
-		Watches(&maintenancev1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
-			return kube.Requests(ctx, env.Cache, &maintenancev1.HostMaintenanceList{})
+		Watches(&provisioningv1.DPUNodeMaintenance{}, kube.Map(func(_ context.Context, s *signal) []reconcile.Request {
+			return kube.Request("", s.Spec.DPUNodeName)
 		})).
+		Watches(&maintenancev1.MaintenancePolicy{}, kube.All(env.Cache, &maintenancev1.HostMaintenanceList{})).
 		Complete(kube.Quietly(hosts))
 	if err != nil {
 		return fmt.Errorf("host reconciler: %w", err)
 	}
 	return setupForeignSignals(mgr, env)
-}
-
-func signalHost(_ context.Context, object client.Object) []reconcile.Request {
-	if signal, ok := object.(*provisioningv1.DPUNodeMaintenance); ok {
-		return kube.Request("", signal.Spec.DPUNodeName)
-	}
-	return nil
 }
 
 // nodeMatters leaves out the kubelet's heartbeats.

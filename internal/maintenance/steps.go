@@ -80,7 +80,8 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 		holdLimits(host.Status.Stop, change)
 	case maintenancev1.ChangeStaged:
 		answer.Reboot = maintenancev1.RebootNone
-		if change.ObservedReboots >= host.Status.Reboots {
+		// A count from the future gets one reboot, not one after another until the host catches up.
+		if seen := change.ObservedReboots; seen == host.Status.Reboots || (seen > host.Status.Reboots && host.Status.Stop.Reboot == nil) {
 			answer.Reboot = change.Reboot
 		}
 		if answer.Reboot != maintenancev1.RebootNone || answer.Step != maintenancev1.StepVerify {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -53,7 +52,7 @@ func (v *visit) wait(phase maintenancev1.Phase, reason maintenancev1.WaitReason,
 // reportError shows a request that the API server refused, so that the host
 // does not sit in its phase without a reason. Passing errors are only retried.
 func (v *visit) reportError(err error) {
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if kube.Refused(err) {
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitRequestRefused, err.Error(), 0)
 	}
 }

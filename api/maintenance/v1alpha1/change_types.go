@@ -199,7 +199,9 @@ type Pool struct {
 
 	// Max is the size of the pool.
 	// +kubebuilder:validation:Minimum=1
-	Max int32 `json:"max"`
+	// +kubebuilder:default=1
+	// +optional
+	Max int32 `json:"max,omitempty"`
 }
 
 // Limit is a pool that a host draws on for the whole of its stop.

@@ -22,6 +22,10 @@ type DPUProgress struct {
 	// +optional
 	ObservedReboots int32 `json:"observedReboots,omitempty"`
 
+	// JoinExpires is when the DPU's token for joining its cluster runs out.
+	// +optional
+	JoinExpires *metav1.Time `json:"joinExpires,omitempty"`
+
 	// ObservedRetry is the host's retry counter when the DPU failed. A higher
 	// value on the HostMaintenance starts the DPU over.
 	// +optional
@@ -37,8 +41,16 @@ type InstallAttempt struct {
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
 
-	// Digest identifies the image that is flashed.
+	// BFB names the image that is flashed.
+	BFB string `json:"bfb"`
+
+	// Digest identifies that image's content.
 	Digest string `json:"digest"`
+
+	// PriorOS is the initial boot ID of the OS that the attempt replaces, if an
+	// agent there had reported one. Only a report with another ends the install.
+	// +optional
+	PriorOS string `json:"priorOS,omitempty"`
 
 	// PriorTasks are the BMC's tasks from before the attempt. Any other task is
 	// the attempt's own, even if the reply that named it was lost.

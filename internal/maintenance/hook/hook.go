@@ -20,6 +20,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 const (
@@ -104,8 +105,8 @@ func parse(source *corev1.ConfigMap, key string) (corev1.PodTemplateSpec, error)
 
 // prepare tells the pod which host it is for. What the user has set under the same name stays.
 func prepare(template *corev1.PodTemplateSpec, host Host, infoPath string, env []corev1.EnvVar) {
-	template.Labels = merged(host.DPUNode.Labels, template.Labels, map[string]string{maintenancev1.ManagedLabel: "true"})
-	template.Annotations = merged(host.DPUNode.Annotations, template.Annotations)
+	template.Labels = kube.Merged(host.DPUNode.Labels, template.Labels, map[string]string{maintenancev1.ManagedLabel: "true"})
+	template.Annotations = kube.Merged(host.DPUNode.Annotations, template.Annotations)
 	spec := &template.Spec
 	if spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		spec.RestartPolicy = corev1.RestartPolicyNever
@@ -156,12 +157,4 @@ func keepOff(spec *corev1.PodSpec, nodes []string) {
 	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
 	}
-}
-
-func merged(layers ...map[string]string) map[string]string {
-	sum := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(sum, layer)
-	}
-	return sum
 }

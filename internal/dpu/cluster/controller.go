@@ -1,0 +1,218 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpuclusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpuclusters/status,verbs=patch
+
+const (
+	healthyInterval   = 30 * time.Second
+	unhealthyInterval = 5 * time.Second
+	// countInterval spaces the writes that change nothing but the count of nodes.
+	countInterval = time.Second
+)
+
+type reconciler struct {
+	kube.Env
+	connections *Connections
+	allocator   *Allocator
+	probes      kube.Background[probe]
+	probed      kube.Pacer
+	counted     kube.Pacer
+}
+
+type probe struct {
+	version string
+	err     error
+}
+
+// Setup adds the DPUCluster controller, which keeps connections filled.
+func Setup(mgr manager.Manager, env kube.Env, connections *Connections, allocator *Allocator) error {
+	r := &reconciler{Env: env, connections: connections, allocator: allocator}
+	return builder.ControllerManagedBy(mgr).Named("dpucluster").
+		For(&provisioningv1.DPUCluster{}).
+		WatchesRawSource(&r.probes).
+		WatchesRawSource(&allocator.counted).
+		Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, &provisioningv1.DPUClusterList{})).
+		WatchesMetadata(&corev1.Secret{}, kube.Map(r.usersOf)).
+		Complete(kube.Quietly(r))
+}
+
+func (r *reconciler) usersOf(ctx context.Context, secret client.Object) []reconcile.Request {
+	var list provisioningv1.DPUClusterList
+	if r.Cache.List(ctx, &list, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	var requests []reconcile.Request
+	for i := range list.Items {
+		if c := &list.Items[i]; c.Spec.Kubeconfig == secret.GetName() {
+			r.probed.Forget(client.ObjectKeyFromObject(c))
+			requests = append(requests, kube.Request(c.Namespace, c.Name)...)
+		}
+	}
+	return requests
+}
+
+// Reconcile reports whether a cluster can be reached, and how many DPUs it has.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key, now := request.NamespacedName, r.Clock.Now()
+	c, err := kube.Find[provisioningv1.DPUCluster](ctx, r.Client, key.Namespace, key.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if c == nil {
+		r.disconnect(key)
+		return reconcile.Result{}, nil
+	}
+	if c.Spec.Type != provisioningv1.StaticCluster && c.Spec.Type != provisioningv1.KamajiCluster {
+		return reconcile.Result{}, nil // Another vendor's manager owns it.
+	}
+	if !r.allocator.synced() {
+		return reconcile.Result{RequeueAfter: countInterval}, nil
+	}
+
+	before, count := c.DeepCopy(), r.allocator.count(key)
+	if c.DeletionTimestamp == nil {
+		controllerutil.AddFinalizer(c, provisioningv1.DPUClusterFinalizer)
+	} else if count == 0 {
+		controllerutil.RemoveFinalizer(c, provisioningv1.DPUClusterFinalizer)
+	}
+	if len(c.Finalizers) != len(before.Finalizers) {
+		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, c))
+	}
+
+	again, err := r.check(ctx, c, now)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if c.DeletionTimestamp != nil {
+		conditions(c, now).False("Deleted", "InUse", "DPUs are still assigned to the cluster")
+	}
+	if count != c.Status.NodesCount {
+		if early := r.counted.Early(key, now, countInterval); early > 0 {
+			again = early
+		} else {
+			c.Status.NodesCount = count
+			r.counted.Mark(key, now)
+		}
+	}
+	return reconcile.Result{RequeueAfter: again}, kube.PatchStatus(ctx, r.Client, before, c)
+}
+
+func conditions(c *provisioningv1.DPUCluster, now time.Time) kube.Conditions {
+	return kube.Conditions{List: &c.Status.Conditions, Generation: c.Generation, Now: now}
+}
+
+func (r *reconciler) disconnect(key client.ObjectKey) {
+	r.probes.Forget(key)
+	r.probed.Forget(key)
+	r.connections.set(key, nil)
+}
+
+// check sets the phase from the latest probe, and returns when to probe again.
+func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, now time.Time) (time.Duration, error) {
+	key := client.ObjectKeyFromObject(c)
+	notReady := func(phase provisioningv1.ClusterPhase, reason, message string) {
+		c.Status.Phase = phase
+		conditions(c, now).False(provisioningv1.DPUClusterCondReady, reason, message)
+	}
+	kubeconfig, reason, message, err := r.kubeconfig(ctx, c)
+	if err != nil {
+		return 0, err
+	}
+	if reason != "" {
+		r.disconnect(key)
+		notReady(provisioningv1.ClusterPending, reason, message)
+		return 0, nil
+	}
+
+	interval := unhealthyInterval
+	if c.Status.Phase == provisioningv1.ClusterReady {
+		interval = healthyInterval
+	}
+	ready := meta.FindStatusCondition(c.Status.Conditions, provisioningv1.DPUClusterCondReady)
+	if early := r.probed.Early(key, now, interval); early > 0 && ready != nil && ready.ObservedGeneration == c.Generation {
+		return early, nil
+	}
+	lifetime := r.probes.Context()
+	result, done := r.probes.Run(key, kube.ShortHash(kubeconfig), func(ctx context.Context) probe {
+		return r.probe(ctx, lifetime, key, kubeconfig)
+	})
+	if !done {
+		return 0, nil
+	}
+	r.probed.Mark(key, now)
+	if result.err != nil {
+		notReady(provisioningv1.ClusterNotReady, "Unreachable", fmt.Sprintf("with the kubeconfig in Secret %s: %v", c.Spec.Kubeconfig, result.err))
+		return unhealthyInterval, nil
+	}
+	c.Status.Phase, c.Status.Version = provisioningv1.ClusterReady, result.version
+	conditions(c, now).True(provisioningv1.DPUClusterCondCreated)
+	conditions(c, now).True(provisioningv1.DPUClusterCondReady)
+	return healthyInterval, nil
+}
+
+// kubeconfig returns the cluster's kubeconfig, or the reason why there is none to use.
+func (r *reconciler) kubeconfig(ctx context.Context, c *provisioningv1.DPUCluster) (data []byte, reason, message string, err error) {
+	config, err := r.OperatorConfig(ctx)
+	switch {
+	case err != nil:
+		return nil, "", "", err
+	case c.Spec.Type != provisioningv1.StaticCluster:
+		return nil, "TypeNotSupported", "only clusters of type static are supported", nil
+	case !kube.SettingsOf(config).StaticClusters:
+		return nil, "ManagerDisabled", "static clusters need spec.staticClusterManager.disable: false in the DPFOperatorConfig", nil
+	case c.Spec.Kubeconfig == "":
+		return nil, "KubeconfigMissing", "a static cluster needs spec.kubeconfig", nil
+	}
+	secret, err := r.Secrets.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.Spec.Kubeconfig})
+	if apierrors.IsNotFound(err) {
+		return nil, "KubeconfigMissing", fmt.Sprintf("Secret %s/%s does not exist", c.Namespace, c.Spec.Kubeconfig), nil
+	}
+	if err != nil {
+		return nil, "", "", err
+	}
+	for _, key := range []string{provisioningv1.KubeconfigKey, provisioningv1.LegacyKubeconfigKey} {
+		if data := secret.Data[key]; len(data) > 0 {
+			return data, "", "", nil
+		}
+	}
+	return nil, "KubeconfigMissing", fmt.Sprintf("Secret %s/%s has no key %s", c.Namespace, c.Spec.Kubeconfig, provisioningv1.KubeconfigKey), nil
+}
+
+// probe checks the cluster, and connects to it if the kubeconfig is new.
+func (r *reconciler) probe(ctx, lifetime context.Context, key client.ObjectKey, kubeconfig []byte) probe {
+	if current := r.connections.Get(key); current != nil && current.source == kube.ShortHash(kubeconfig) {
+		version, err := current.version(ctx)
+		return probe{version, err}
+	}
+	connection, err := newConnection(kubeconfig)
+	if err != nil {
+		return probe{err: err}
+	}
+	version, err := connection.version(ctx)
+	if err == nil {
+		err = connection.watchNodes(ctx, lifetime, func(node string) { r.connections.changed(key, node) })
+	}
+	if err == nil {
+		r.connections.set(key, connection)
+	}
+	return probe{version, err}
+}

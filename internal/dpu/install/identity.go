@@ -1,0 +1,99 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+)
+
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create;delete
+// +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=create;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;create;delete
+
+// EnsureIdentity gives a DPU's agent an account that reaches that DPU and nothing else.
+// An account left by an earlier DPU of the same name is replaced, which voids its tokens.
+func EnsureIdentity(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+	name := provisioningv1.AgentServiceAccountName(dpu.Name)
+	rule := func(group, resource, object string, verbs ...string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{object}, Verbs: verbs}
+	}
+	group := provisioningv1.GroupVersion.Group
+	for _, object := range []client.Object{
+		&corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, name), AutomountServiceAccountToken: ptr.To(false)},
+		&rbacv1.Role{ObjectMeta: ownedBy(dpu, name), Rules: []rbacv1.PolicyRule{
+			rule(group, "dpus", dpu.Name, "get", "list", "watch"),
+			rule(group, "dpus/status", dpu.Name, "patch"),
+			rule(group, "dpuflavors", dpu.Spec.DPUFlavor, "get"),
+			rule("", "secrets", provisioningv1.JoinSecretName(dpu.Name), "get", "list", "watch"),
+			rule("", "serviceaccounts/token", name, "create"),
+		}},
+		&rbacv1.RoleBinding{
+			ObjectMeta: ownedBy(dpu, name),
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: dpu.Namespace, Name: name}},
+		},
+	} {
+		if err := createFor(ctx, c, dpu, object); err != nil {
+			return fmt.Errorf("creating the agent's identity %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// PutJoinCommand stores the command by which a DPU's agent joins its cluster.
+func PutJoinCommand(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, command string) error {
+	secret := &corev1.Secret{
+		ObjectMeta: ownedBy(dpu, provisioningv1.JoinSecretName(dpu.Name)),
+		Data:       map[string][]byte{provisioningv1.JoinSecretKey: []byte(command)},
+	}
+	return createFor(ctx, c, dpu, secret)
+}
+
+// DeleteJoinCommand removes that command.
+func DeleteJoinCommand(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+	return client.IgnoreNotFound(c.Delete(ctx, &corev1.Secret{ObjectMeta: ownedBy(dpu, provisioningv1.JoinSecretName(dpu.Name))}))
+}
+
+func ownedBy(dpu *provisioningv1.DPU, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: dpu.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{{
+		APIVersion: provisioningv1.GroupVersion.String(), Kind: "DPU", Name: dpu.Name, UID: dpu.UID,
+	}}}
+}
+
+// createFor creates an object, in place of any of that name that is not this DPU's or has other data.
+func createFor(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, wanted client.Object) error {
+	existing, _ := wanted.DeepCopyObject().(client.Object)
+	if err := c.Create(ctx, wanted); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	existing.SetOwnerReferences(nil)
+	if err := c.Get(ctx, client.ObjectKeyFromObject(wanted), existing); err != nil {
+		return err
+	}
+	owned := slices.ContainsFunc(existing.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == dpu.UID })
+	if owned && sameData(existing, wanted) {
+		return nil
+	}
+	if err := c.Delete(ctx, existing, client.Preconditions{UID: ptr.To(existing.GetUID())}); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return c.Create(ctx, wanted)
+}
+
+func sameData(a, b client.Object) bool {
+	secretA, okA := a.(*corev1.Secret)
+	secretB, okB := b.(*corev1.Secret)
+	return !okA || !okB || maps.EqualFunc(secretA.Data, secretB.Data, bytes.Equal)
+}

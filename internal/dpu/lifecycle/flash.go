@@ -1,0 +1,287 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/install"
+	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
+)
+
+const (
+	// maxFailures is how many attempts may fail before a person has to look.
+	maxFailures = 5
+	// pollInterval is for a task that is running. Its success comes sooner, from the agent.
+	pollInterval = 10 * time.Second
+	// retryInterval is for a BMC that answered with an error or not at all.
+	retryInterval = 3 * time.Second
+	// callTimeout bounds all the requests of one call.
+	callTimeout = 2 * time.Minute
+
+	reasonTransferring   = "Transferring"
+	reasonTransferFailed = "TransferFailed"
+	reasonTaskLost       = "TaskLost"
+	reasonBMCError       = "BMCError"
+)
+
+// reply is the result of a call to a BMC.
+type reply struct {
+	err       error
+	tasks     []redfish.Task
+	startTime string
+	// task is the attempt's own, if the BMC has it.
+	task *redfish.Task
+	// lost is true if the BMC has forgotten whatever it was doing for the attempt.
+	lost bool
+}
+
+// call runs fn against the DPU's BMC in the background. Until it has a reply it returns the outcome for the meantime.
+func (v *visit) call(purpose string, fn func(context.Context, *redfish.Client, *reply) error) (*reply, outcome) {
+	if v.Device == nil {
+		return nil, waiting("DPUDeviceNotFound", "DPUDevice %s does not exist", v.dpu.Spec.DPUDeviceName)
+	}
+	device := v.Device
+	result, ok := v.calls.Run(v.key, fmt.Sprintf("%s/%s", v.dpu.UID, purpose), func(ctx context.Context) (r reply) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		r.err = v.BMCs.Do(ctx, device, func(ctx context.Context, c *redfish.Client) error { return fn(ctx, c, &r) })
+		return r
+	})
+	if !ok {
+		return nil, busy
+	}
+	v.asked.Mark(v.key, v.now)
+	return &result, done
+}
+
+// tooSoon reports whether the BMC was last called within the interval. If so
+// the step can only repeat what it said then, which it returns.
+func (v *visit) tooSoon(interval time.Duration) (outcome, bool) {
+	said := meta.FindStatusCondition(v.stored.Status.Conditions, provisioningv1.DPUCondReady)
+	early := v.asked.Early(v.key, v.now, interval)
+	if early == 0 || said == nil || v.previous != "" || v.calls.Pending(v.key) {
+		return outcome{}, false
+	}
+	v.comeBackIn(early)
+	if v.stored.Status.Phase == provisioningv1.DPUError {
+		return failing(said.Reason, "%s", said.Message), true
+	}
+	return waiting(said.Reason, "%s", said.Message), true
+}
+
+func (v *visit) bmcError(err error) outcome {
+	v.comeBackIn(retryInterval)
+	if Touched(v.dpu) {
+		return waiting(reasonBMCError, "%s", v.Server.Redact(v.dpu, err.Error()))
+	}
+	return waiting(reasonBMCError, "%v", err)
+}
+
+// takeRshim hands the install channel to the BMC, and notes the tasks that it already has.
+func (v *visit) takeRshim(ctx context.Context) (outcome, error) {
+	if result, err := v.checkInterface(ctx); err != nil || result.kind != kindDone {
+		return result, err
+	}
+	if result, ok := v.tooSoon(retryInterval); ok {
+		return result, nil
+	}
+	r, result := v.call("survey", func(ctx context.Context, c *redfish.Client, r *reply) (err error) {
+		if err = c.RouteRshimToBMC(ctx); err != nil {
+			return err
+		}
+		if r.startTime, err = c.LastReset(ctx); err != nil {
+			return err
+		}
+		r.tasks, err = c.Tasks(ctx)
+		return err
+	})
+	switch {
+	case r == nil:
+		return result, nil
+	case r.err != nil:
+		return v.bmcError(r.err), nil
+	case slices.ContainsFunc(r.tasks, redfish.Task.Running):
+		v.comeBackIn(retryInterval)
+		return waiting("BMCBusy", "the BMC is running another task"), nil
+	}
+	v.survey = r
+	return done, nil
+}
+
+// prepare gives the agent its identity and records the attempt.
+func (v *visit) prepare(ctx context.Context) (outcome, error) {
+	if v.survey == nil {
+		return detour(provisioningv1.DPUConfigFWParameters), nil
+	}
+	connection, result, err := v.connect(ctx)
+	if connection == nil {
+		return result, err
+	}
+	// A Node of this name belongs to the OS that is about to be erased.
+	if err := connection.Remove(ctx, v.dpu.Name); err != nil {
+		return outcome{}, err
+	}
+	if err := install.EnsureIdentity(ctx, v.Direct, v.dpu); err != nil {
+		return outcome{}, err
+	}
+
+	status := &v.dpu.Status
+	attempt := &provisioningv1.InstallAttempt{Number: 1, BFB: v.BFB.Name, Digest: v.BFB.Status.Digest, BMCStartTime: v.survey.startTime}
+	if last := status.Progress.Install; last != nil {
+		attempt.Number, attempt.Failures = last.Number+1, last.Failures
+	}
+	if status.AgentStatus != nil {
+		attempt.PriorOS = status.AgentStatus.InitialBootID
+	}
+	for _, task := range v.survey.tasks {
+		attempt.PriorTasks = append(attempt.PriorTasks, taskKey(task))
+	}
+	status.Progress.Install, status.Progress.JoinExpires, status.RedfishTaskID = attempt, nil, ""
+	status.BFBFile, status.BFBVersion = "/bfb/"+v.BFB.Status.FileName, v.BFB.Status.Versions.DOCA
+	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferring, "")
+	v.Server.Expect(v.dpu)
+	v.asked.Forget(v.key)
+	return done, nil
+}
+
+func taskKey(task redfish.Task) string { return task.ID + "@" + task.StartTime }
+
+// install has the card flashed, at most once, and is done when the new OS's agent reports in.
+func (v *visit) install(context.Context) (outcome, error) {
+	attempt := v.dpu.Status.Progress.Install
+	transferring := waiting(reasonTransferring, "the BMC is fetching BFB %s", attempt.BFB)
+	switch {
+	case v.previous == provisioningv1.DPUPrepareBFB:
+		return transferring, nil // The attempt is saved before the BMC hears of it.
+	case v.installed():
+		v.conditions().True(provisioningv1.DPUCondBFBTransferred)
+		attempt.Over = true
+		v.forget(v.key)
+		return done, nil
+	case attempt.Over:
+		return v.tryAgain(), nil
+	}
+
+	booting := waiting("Installing", "the image has been transferred; waiting for the DPU's agent to report in")
+	switch transfer := meta.FindStatusCondition(v.dpu.Status.Conditions, provisioningv1.DPUCondBFBTransferred); {
+	case transfer == nil:
+	case transfer.Reason == provisioningv1.DPUCondBFBTransferred:
+		return booting, nil
+	case transfer.Reason == reasonTaskLost:
+		return v.taskLost(), nil
+	}
+	interval := retryInterval
+	if v.dpu.Status.RedfishTaskID != "" && v.dpu.DeletionTimestamp == nil {
+		interval = pollInterval
+	}
+	if result, ok := v.tooSoon(interval); ok {
+		return result, nil
+	}
+
+	r, result := v.call(fmt.Sprintf("install/%d", attempt.Number), v.followTask())
+	if r == nil {
+		return result, nil
+	}
+	if r.err != nil {
+		return v.bmcError(r.err), nil
+	}
+	if r.task != nil {
+		v.dpu.Status.RedfishTaskID = r.task.ID
+	}
+	switch {
+	case r.lost:
+		return v.taskLost(), nil
+	case r.task == nil:
+		// The BMC was never asked, and now must not be.
+		attempt.Over = true
+		return detour(provisioningv1.DPUNodeEffect), nil
+	case r.task.Failed():
+		return v.attemptFailed("the BMC's task failed: " + v.Server.Redact(v.dpu, strings.Join(r.task.Messages, "; "))), nil
+	case r.task.Completed():
+		v.conditions().True(provisioningv1.DPUCondBFBTransferred)
+		return booting, nil
+	}
+	v.comeBackIn(pollInterval)
+	return transferring, nil
+}
+
+func (v *visit) installed() bool {
+	agent := v.dpu.Status.AgentStatus
+	return agent != nil && agent.LastStartupTime != nil && agent.InitialBootID != v.dpu.Status.Progress.Install.PriorOS
+}
+
+// followTask returns the call that finds the attempt's task, and starts it if
+// the BMC shows that it never was. A reply that got lost leads to no second flash.
+func (v *visit) followTask() func(context.Context, *redfish.Client, *reply) error {
+	attempt, id := *v.dpu.Status.Progress.Install, v.dpu.Status.RedfishTaskID
+	mayStart := v.dpu.DeletionTimestamp == nil && v.hasTurn()
+	uri := v.Server.ImageURI(v.Settings.Registry, v.dpu)
+	return func(ctx context.Context, c *redfish.Client, r *reply) error {
+		tasks, err := c.Tasks(ctx)
+		if err != nil {
+			return err
+		}
+		// Asked after the tasks, so that a restart between the two is noticed.
+		started, err := c.LastReset(ctx)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(tasks, func(t redfish.Task) bool {
+			if id != "" {
+				return t.ID == id
+			}
+			return !slices.Contains(attempt.PriorTasks, taskKey(t)) && (t.Target == "" || strings.Contains(t.Target, "SimpleUpdate"))
+		})
+		switch {
+		case i >= 0:
+			r.task = &tasks[i]
+		case id != "" || !redfish.SameStart(started, attempt.BMCStartTime):
+			r.lost = true
+		case mayStart:
+			r.task = &redfish.Task{}
+			r.task.ID, err = c.InstallOS(ctx, uri)
+		}
+		return err
+	}
+}
+
+// taskLost deals with a BMC that has restarted. The card may have its image and
+// be installing it, so unless it cannot, the whole timeout passes before another attempt.
+func (v *visit) taskLost() outcome {
+	if v.Server.NeverDelivered(v.dpu) || v.overdue(v.Settings.InstallTimeout) {
+		return v.attemptFailed("the BMC restarted and lost the task")
+	}
+	const message = "the BMC restarted and lost the task; waiting to see whether the install completes before trying again"
+	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTaskLost, message)
+	return waiting(reasonTaskLost, message)
+}
+
+func (v *visit) attemptFailed(message string) outcome {
+	progress := v.dpu.Status.Progress
+	progress.Install.Over, progress.Since = true, v.timestamp()
+	progress.Install.Failures++
+	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferFailed, message)
+	return v.tryAgain()
+}
+
+// tryAgain waits longer after each failed attempt, and gives up after a few.
+func (v *visit) tryAgain() outcome {
+	attempt := v.dpu.Status.Progress.Install
+	var cause string
+	if transfer := meta.FindStatusCondition(v.dpu.Status.Conditions, provisioningv1.DPUCondBFBTransferred); transfer != nil {
+		cause = transfer.Message
+	}
+	if attempt.Failures >= maxFailures {
+		return failing(reasonTransferFailed, "%d attempts failed; the last because %s", attempt.Failures, cause)
+	}
+	if !v.overdue(time.Second << attempt.Failures) {
+		return waiting(reasonTransferFailed, "attempt %d failed because %s; trying again", attempt.Number, cause).withoutTimeout()
+	}
+	return detour(provisioningv1.DPUConfigFWParameters)
+}

@@ -1,0 +1,157 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
+	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
+)
+
+// Reasons in status.rebootStatus.
+const (
+	reasonWaitingForHost = "WaitingForHostReboot"
+	reasonHostRebooted   = "HostRebooted"
+	reasonArmIntended    = "ArmRestartIntended"
+	reasonArmSent        = "ArmRestartSent"
+)
+
+// armDoubt is how long to watch for the effect of a restart that may or may not have been sent.
+const armDoubt = 20 * time.Second
+
+// agentTrouble returns the failure or the failing step that the agent reports, if there is one.
+func (v *visit) agentTrouble() (outcome, bool) {
+	agent := v.dpu.Status.AgentStatus
+	if agent == nil {
+		return waiting("WaitingForAgent", "the agent has not reported"), true
+	}
+	if failed := meta.FindStatusCondition(agent.Conditions, provisioningv1.AgentCondFailed); failed != nil && failed.Status == metav1.ConditionTrue {
+		return failing("AgentFailed", "the agent has given up: %s", failed.Message), true
+	}
+	for _, condition := range agent.Conditions {
+		if condition.Reason == provisioningv1.ReasonFailedToExecute {
+			return waiting("AgentStepFailing", "the agent's step %s is failing: %s", condition.Type, condition.Message), true
+		}
+	}
+	return outcome{}, false
+}
+
+// awaitConfig waits for the agent to say what reboot its changes need.
+func (v *visit) awaitConfig(context.Context) (outcome, error) {
+	if trouble, ok := v.agentTrouble(); ok {
+		return trouble, nil
+	}
+	status, agent := &v.dpu.Status, v.dpu.Status.AgentStatus
+	status.AgentLastStartupTime = agent.LastStartupTime
+	switch {
+	case agent.RebootMethod == provisioningv1.RebootMethodNoAction:
+		return done, nil
+	case !isHostReboot(agent.RebootMethod):
+		return waiting("Configuring", "the agent is configuring the DPU"), nil
+	case v.host == nil:
+		return waiting("WaitingForHost", "HostMaintenance %s does not exist", v.dpu.Spec.DPUNodeName), nil
+	}
+
+	status.Progress.BootID, status.Progress.ObservedReboots = agent.BootID, v.host.Status.Reboots
+	status.RebootStatus = &provisioningv1.RebootStatus{Method: agent.RebootMethod}
+	v.setReboot(provisioningv1.RebootStatusPending, reasonWaitingForHost)
+	if node.RebootsItself(v.Node) {
+		status.RebootStatus.Method = provisioningv1.RebootMethodHostlessDPUReboot
+		v.setReboot(provisioningv1.RebootStatusPending, reasonArmIntended)
+	}
+	return detour(provisioningv1.DPURebooting), nil
+}
+
+func (v *visit) setReboot(phase provisioningv1.RebootStatusPhase, reason string) {
+	if reboot := v.dpu.Status.RebootStatus; reboot.Phase != phase || reboot.Reason != reason {
+		reboot.Phase, reboot.Reason, reboot.LastTransitionTime = phase, reason, v.timestamp()
+	}
+}
+
+// awaitReboot is done when the agent reports from a new boot. It does not wait
+// for the host to be back: some hosts boot only once their DPU lets them.
+func (v *visit) awaitReboot(ctx context.Context) (outcome, error) {
+	if err := v.invite(ctx); err != nil {
+		return outcome{}, err
+	}
+	status := &v.dpu.Status
+	if status.RebootStatus == nil || status.AgentStatus == nil {
+		return detour(provisioningv1.DPUConfig), nil
+	}
+	newBoot := status.AgentStatus.BootID != status.Progress.BootID
+	if !isHostReboot(status.RebootStatus.Method) {
+		if !newBoot {
+			return v.restartArm(), nil
+		}
+		v.setReboot(provisioningv1.RebootStatusSucceeded, "Rebooted")
+		return done, nil
+	}
+
+	progress := status.Progress
+	asking := waiting(reasonWaitingForHost, "waiting for the host's reboot in HostMaintenance %s", v.dpu.Spec.DPUNodeName).withoutTimeout()
+	if v.host == nil {
+		return asking, nil
+	}
+	// The count starts again if the HostMaintenance is deleted.
+	progress.ObservedReboots = min(progress.ObservedReboots, v.host.Status.Reboots)
+	begun := v.host.Status.Reboots > progress.ObservedReboots
+	if begun && newBoot {
+		v.setReboot(provisioningv1.RebootStatusSucceeded, "Rebooted")
+		return done, nil
+	}
+	if wait := v.hostWait(); wait != nil && wait.Reason == maintenancev1.WaitRebootScriptFailed {
+		v.setReboot(provisioningv1.RebootStatusFailed, provisioningv1.ReasonRebootScriptFailed)
+		return waiting(provisioningv1.ReasonRebootScriptFailed, "%s", wait.Message).withoutTimeout(), nil
+	}
+	if stop := v.host.Status.Stop; !begun || (stop != nil && stop.Reboot != nil && !stop.Reboot.Finished) {
+		v.setReboot(provisioningv1.RebootStatusPending, reasonWaitingForHost)
+		return asking, nil
+	}
+	if status.RebootStatus.Reason != reasonHostRebooted {
+		progress.Since = v.timestamp()
+	}
+	v.setReboot(provisioningv1.RebootStatusPending, reasonHostRebooted)
+	return waiting(reasonHostRebooted, "the host's reboot was reported done, and the DPU's agent has not reported from a new boot"), nil
+}
+
+// restartArm restarts a DPU that has no host to reboot. The intent is saved
+// first. If a crash leaves it unclear whether the request went out, the DPU is
+// watched for a while, and restarted only if it has not gone down.
+func (v *visit) restartArm() outcome {
+	restarting := waiting("Restarting", "restarting the DPU through its BMC")
+	reboot := v.dpu.Status.RebootStatus
+	if v.previous != "" {
+		v.armDue.Mark(v.key, v.now)
+		return restarting
+	}
+	if reboot.Reason == reasonArmSent {
+		return restarting
+	}
+	certain := v.armDue.Early(v.key, v.now, armDoubt) > 0
+	if !certain && !v.calls.Pending(v.key) && !v.overdue(armDoubt) {
+		return restarting
+	}
+	if result, ok := v.tooSoon(armDoubt); ok {
+		return result
+	}
+	r, result := v.call("restart/"+v.dpu.Status.Progress.BootID, func(ctx context.Context, c *redfish.Client, _ *reply) error {
+		if running, err := c.OSRunning(ctx); err != nil || !running {
+			return err
+		}
+		return c.ResetArm(ctx, redfish.GracefulRestart)
+	})
+	if r == nil {
+		return result
+	}
+	v.armDue.Forget(v.key)
+	if r.err != nil {
+		return v.bmcError(r.err)
+	}
+	v.setReboot(provisioningv1.RebootStatusPending, reasonArmSent)
+	return restarting
+}

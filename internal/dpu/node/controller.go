@@ -1,0 +1,193 @@
+// Package node serves DPUNodes: it links each to the Node of the same name, and
+// checks that its devices exist and that it can be rebooted.
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
+
+// Reasons of the Ready condition.
+const (
+	ReasonRebootMethodNotSupported = "RebootMethodNotSupported"
+	reasonScriptMissing            = "RebootScriptMissing"
+	reasonDevicesMissing           = "DPUDeviceNotFound"
+)
+
+// discoveryGrace is how long a new DPUNode's devices may be missing before it
+// says so. They are usually being discovered at that very moment.
+const discoveryGrace = 5 * time.Second
+
+// Lists reports whether a DPUNode lists a device.
+func Lists(node *provisioningv1.DPUNode, device string) bool {
+	return slices.Contains(node.Spec.DPUs, provisioningv1.DPURef{Name: device})
+}
+
+// RebootsItself reports whether the node's DPUs are restarted through their BMCs, with no host reboot.
+func RebootsItself(node *provisioningv1.DPUNode) bool {
+	return node != nil && node.Spec.NodeRebootMethod != nil && node.Spec.NodeRebootMethod.None != nil
+}
+
+// RebootProblem says why a node's reboot method would not work, or returns an empty reason.
+func RebootProblem(node *provisioningv1.DPUNode) (reason, message string) {
+	method := node.Spec.NodeRebootMethod
+	if method == nil || (method.External == nil && method.Script == nil && method.None == nil) {
+		return ReasonRebootMethodNotSupported, "spec.nodeRebootMethod must be external, script or none, since zero-trust mode has no host agent"
+	}
+	if method.Script == nil {
+		return "", ""
+	}
+	ready := meta.FindStatusCondition(node.Status.Conditions, provisioningv1.DPUNodeCondReady)
+	switch {
+	case ready == nil || ready.ObservedGeneration != node.Generation:
+		return reasonScriptMissing, "its reboot script has not been checked yet"
+	case ready.Reason == reasonScriptMissing:
+		return ready.Reason, ready.Message
+	}
+	return "", ""
+}
+
+type reconciler struct{ kube.Env }
+
+// Setup adds the DPUNode controller.
+func Setup(mgr manager.Manager, env kube.Env) error {
+	r := reconciler{env}
+	by := func(index string) handler.EventHandler {
+		return kube.ByIndex(env.Cache, &provisioningv1.DPUNodeList{}, index)
+	}
+	comesOrGoes := builder.WithPredicates(kube.Changed(func(_, _ client.Object) bool { return false }))
+	return builder.ControllerManagedBy(mgr).Named("dpunode").
+		WithOptions(controller.Options{MaxConcurrentReconciles: 2}).
+		For(&provisioningv1.DPUNode{}).
+		Watches(&corev1.Node{}, by(kube.IndexDPUNodeByName), comesOrGoes).
+		Watches(&provisioningv1.DPUDevice{}, by(kube.IndexDPUNodeByDevice), comesOrGoes).
+		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
+			return kube.Request(dpu.Namespace, dpu.Spec.DPUNodeName)
+		}), comesOrGoes).
+		Watches(&maintenancev1.HostMaintenance{}, by(kube.IndexDPUNodeByName),
+			builder.WithPredicates(kube.Changed(func(old, updated *maintenancev1.HostMaintenance) bool {
+				return old.Status.Stop != nil && updated.Status.Stop == nil
+			}))).
+		WatchesMetadata(&corev1.ConfigMap{}, by(kube.IndexDPUNodeByScript)).
+		Complete(kube.Quietly(r))
+}
+
+// Reconcile writes a DPUNode's link and conditions. The coordinator writes its reboot status.
+func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	node, err := kube.Find[provisioningv1.DPUNode](ctx, r.Client, request.Namespace, request.Name)
+	if err != nil || node == nil {
+		return reconcile.Result{}, err
+	}
+	if node.DeletionTimestamp != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(r.finalize(ctx, node))
+	}
+	before := node.DeepCopy()
+	if controllerutil.AddFinalizer(node, provisioningv1.DPUNodeFinalizer) {
+		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, node)
+	}
+
+	var missing []string
+	for _, ref := range node.Spec.DPUs {
+		device, err := kube.Find[provisioningv1.DPUDevice](ctx, r.Cache, node.Namespace, ref.Name)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		if device == nil {
+			missing = append(missing, "DPUDevice "+ref.Name+" does not exist")
+		}
+	}
+	if young := node.CreationTimestamp.Add(discoveryGrace).Sub(r.Clock.Now()); len(missing) > 0 && young > 0 {
+		return reconcile.Result{RequeueAfter: young}, nil
+	}
+	reason, message, err := r.rebootProblem(ctx, node)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	kubeNode, err := kube.Find[corev1.Node](ctx, r.Cache, "", node.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if kubeNode != nil {
+		node.Status.KubeNodeRef = kubeNode.Name
+	}
+	node.Status.DPUInstallInterface = provisioningv1.InstallViaRedfish
+
+	conditions := r.conditions(node)
+	if len(missing) > 0 {
+		conditions.Set(provisioningv1.DPUNodeCondInvalidDPUDetails, true, reasonDevicesMissing, kube.Some(missing))
+	} else {
+		conditions.Remove(provisioningv1.DPUNodeCondInvalidDPUDetails)
+	}
+	switch {
+	case reason != "":
+		conditions.False(provisioningv1.DPUNodeCondReady, reason, message)
+	case len(missing) > 0:
+		conditions.False(provisioningv1.DPUNodeCondReady, reasonDevicesMissing, kube.Some(missing))
+	default:
+		conditions.True(provisioningv1.DPUNodeCondReady)
+	}
+	return reconcile.Result{}, kube.PatchStatus(ctx, r.Client, before, node)
+}
+
+func (r reconciler) conditions(node *provisioningv1.DPUNode) kube.Conditions {
+	return kube.Conditions{List: &node.Status.Conditions, Generation: node.Generation, Now: r.Clock.Now()}
+}
+
+func (r reconciler) rebootProblem(ctx context.Context, node *provisioningv1.DPUNode) (reason, message string, err error) {
+	method := node.Spec.NodeRebootMethod
+	if method == nil || method.Script == nil {
+		reason, message = RebootProblem(node)
+		return reason, message, nil
+	}
+	script := &metav1.PartialObjectMetadata{}
+	script.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	err = r.Cache.Get(ctx, client.ObjectKey{Namespace: node.Namespace, Name: method.Script.Name}, script)
+	if apierrors.IsNotFound(err) {
+		return reasonScriptMissing, fmt.Sprintf("ConfigMap %s, its reboot script, does not exist", method.Script.Name), nil
+	}
+	return "", "", err
+}
+
+// finalize keeps a DPUNode while its DPUs need it, or a stop that may have to reboot through it.
+func (r reconciler) finalize(ctx context.Context, node *provisioningv1.DPUNode) error {
+	var blockers []string
+	for _, dpu := range kube.Requests(ctx, r.Cache, &provisioningv1.DPUList{}, client.InNamespace(node.Namespace), client.MatchingFields{kube.IndexDPUByNode: node.Name}) {
+		blockers = append(blockers, "DPU "+dpu.Name+" still exists")
+	}
+	host, err := kube.Find[maintenancev1.HostMaintenance](ctx, r.Cache, "", node.Name)
+	if err != nil {
+		return err
+	}
+	if host != nil && host.Status.Stop != nil {
+		blockers = append(blockers, "HostMaintenance "+host.Name+" is in a stop")
+	}
+	before := node.DeepCopy()
+	if len(blockers) > 0 {
+		r.conditions(node).False(provisioningv1.DPUNodeCondReady, "Deleting", kube.Some(blockers))
+		return kube.PatchStatus(ctx, r.Client, before, node)
+	}
+	controllerutil.RemoveFinalizer(node, provisioningv1.DPUNodeFinalizer)
+	return kube.Patch(ctx, r.Client, before, node)
+}

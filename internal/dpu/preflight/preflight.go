@@ -1,0 +1,205 @@
+// Package preflight checks everything that can be known about an install before
+// its host is drained. A DPU and the upgrade of a DPUSet go by the same checks.
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/lru"
+
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;dpuflavors;dpudevices,verbs=get;list;watch
+
+// Problem is why an install cannot begin.
+type Problem struct {
+	// Condition is the DPU condition that the problem belongs under.
+	Condition       string
+	Reason, Message string
+	// Refusal is true if waiting will not help: something must be edited or replaced.
+	Refusal bool
+}
+
+// Checker gathers an install's inputs.
+type Checker struct {
+	env      kube.Env
+	hasImage func(digest string) bool
+	agent    error
+	// flavors remembers each flavor's validation, which renders it.
+	flavors *lru.Cache
+}
+
+// NewChecker returns a Checker. agent is why the manager cannot set a DPU's agent up, or nil.
+func NewChecker(env kube.Env, hasImage func(digest string) bool, agent error) *Checker {
+	return &Checker{env: env, hasImage: hasImage, agent: agent, flavors: lru.New(4096)}
+}
+
+// Inputs are the objects that an install is made from. One that does not exist is nil.
+type Inputs struct {
+	Settings kube.Settings
+	Node     *provisioningv1.DPUNode
+	Device   *provisioningv1.DPUDevice
+	BFB      *provisioningv1.BFB
+	Flavor   *provisioningv1.DPUFlavor
+
+	spec    *provisioningv1.DPUSpec
+	checker *Checker
+}
+
+// Gather reads the inputs of a DPU with this spec.
+func (c *Checker) Gather(ctx context.Context, namespace string, spec *provisioningv1.DPUSpec) (Inputs, error) {
+	in, cache := Inputs{spec: spec, checker: c}, c.env.Cache
+	config, err := c.env.OperatorConfig(ctx)
+	if err != nil {
+		return in, err
+	}
+	in.Settings = kube.SettingsOf(config)
+	if in.Node, err = kube.Find[provisioningv1.DPUNode](ctx, cache, namespace, spec.DPUNodeName); err != nil {
+		return in, err
+	}
+	if in.Device, err = kube.Find[provisioningv1.DPUDevice](ctx, cache, namespace, spec.DPUDeviceName); err != nil {
+		return in, err
+	}
+	if in.BFB, err = kube.Find[provisioningv1.BFB](ctx, cache, namespace, spec.BFB); err != nil {
+		return in, err
+	}
+	in.Flavor, err = kube.Find[provisioningv1.DPUFlavor](ctx, cache, namespace, spec.DPUFlavor)
+	return in, err
+}
+
+// Hardware checks the site's settings, the host and the card.
+func (in Inputs) Hardware() *Problem {
+	wait := func(reason, format string, args ...any) *Problem {
+		return &Problem{Condition: provisioningv1.DPUCondInitialized, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	}
+	switch {
+	case in.Settings.Problem != "":
+		return wait("ConfigIncomplete", "%s", in.Settings.Problem)
+	case in.checker.agent != nil:
+		return wait("ManagerNotPrepared", "%v", in.checker.agent)
+	case in.Node == nil:
+		return wait("DPUNodeNotFound", "DPUNode %s does not exist", in.spec.DPUNodeName)
+	case in.Device == nil:
+		return wait("DPUDeviceNotFound", "DPUDevice %s does not exist", in.spec.DPUDeviceName)
+	case !node.Lists(in.Node, in.Device.Name):
+		// Otherwise one host would be drained and another's card flashed.
+		return wait("DPUDeviceNotAttached", "DPUNode %s does not list DPUDevice %s", in.Node.Name, in.Device.Name)
+	case !strings.EqualFold(in.Device.Spec.SerialNumber, in.spec.SerialNumber):
+		return refuse(wait("SerialNumberMismatch", "DPUDevice %s has serial number %s, not %s", in.Device.Name, in.Device.Spec.SerialNumber, in.spec.SerialNumber))
+	}
+	if reason, message := node.RebootProblem(in.Node); reason != "" {
+		problem := wait(reason, "DPUNode %s: %s", in.Node.Name, message)
+		problem.Refusal = reason == node.ReasonRebootMethodNotSupported
+		return problem
+	}
+
+	status := in.Device.Status
+	if ready := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUDeviceCondReady); !isTrue(ready) {
+		problem := wait("DPUDeviceNotReady", "DPUDevice %s is not Ready%s", in.Device.Name, cause(ready))
+		problem.Refusal = meta.IsStatusConditionTrue(status.Conditions, provisioningv1.DPUDeviceCondError)
+		return problem
+	}
+	if status.DPUMode == provisioningv1.NicMode {
+		return refuse(wait("NICMode", "the card is in NIC mode; switch it to DPU mode first"))
+	}
+	if want := in.spec.SecureBoot; want != nil && (status.SecureBoot == nil || status.SecureBoot.Enabled == nil || *status.SecureBoot.Enabled != *want) {
+		return refuse(wait("SecureBootMismatch", "secureBoot is %t, which the card does not report; change it on the card, or leave the field out", *want))
+	}
+	return nil
+}
+
+// Software checks the image and the flavor. Call it only if Hardware found nothing.
+func (in Inputs) Software() *Problem {
+	if in.spec.BFB == "" {
+		return &Problem{provisioningv1.DPUCondBlueFieldSoftwareReady, "NotSupported", "blueFieldSoftware is for BlueField-4, which is not supported", true}
+	}
+	if problem := Image(in.spec.BFB, in.BFB); problem != nil {
+		return problem
+	}
+	if !in.checker.hasImage(in.BFB.Status.Digest) {
+		return &Problem{provisioningv1.DPUCondBFBReady, "BFBNotReady", "the file of BFB " + in.BFB.Name + " is being fetched again", false}
+	}
+	if problem := Flavor(in.spec.DPUFlavor, in.Flavor); problem != nil {
+		return problem
+	}
+	if errs := in.checker.validate(in.Flavor); len(errs) > 0 {
+		return &Problem{provisioningv1.DPUCondDPUFlavorExists, "DPUFlavorInvalid", fmt.Sprintf("DPUFlavor %s: %v", in.Flavor.Name, errs.ToAggregate()), true}
+	}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		need := in.Flavor.Spec.DPUResources[name]
+		if has, known := in.Device.Status.Capacity[name]; known && has.Cmp(need) < 0 {
+			message := fmt.Sprintf("DPUFlavor %s needs %s of %s, and the card has %s", in.Flavor.Name, need.String(), name, has.String())
+			return &Problem{provisioningv1.DPUCondDPUFlavorExists, "InsufficientResources", message, true}
+		}
+	}
+	return nil
+}
+
+// All is Hardware, then Software.
+func (in Inputs) All() *Problem {
+	if problem := in.Hardware(); problem != nil {
+		return problem
+	}
+	return in.Software()
+}
+
+// Image checks that the named BFB, which may be nil, is Ready.
+func Image(name string, bfb *provisioningv1.BFB) *Problem {
+	if bfb == nil {
+		return &Problem{provisioningv1.DPUCondBFBReady, "BFBNotFound", "BFB " + name + " does not exist", false}
+	}
+	if bfb.Status.Phase == provisioningv1.BFBReady {
+		return nil
+	}
+	// A download's progress would have every DPU rewritten as it moves, so only failures are passed on.
+	ready := meta.FindStatusCondition(bfb.Status.Conditions, provisioningv1.BFBCondReady)
+	if ready != nil && ready.Reason == string(provisioningv1.BFBDownloading) {
+		ready = nil
+	}
+	return &Problem{provisioningv1.DPUCondBFBReady, "BFBNotReady", "BFB " + name + " is not Ready" + cause(ready), false}
+}
+
+// Flavor checks that the named DPUFlavor, which may be nil, exists.
+func Flavor(name string, found *provisioningv1.DPUFlavor) *Problem {
+	if found == nil {
+		return &Problem{provisioningv1.DPUCondDPUFlavorExists, "DPUFlavorNotFound", "DPUFlavor " + name + " does not exist", false}
+	}
+	return nil
+}
+
+func (c *Checker) validate(f *provisioningv1.DPUFlavor) field.ErrorList {
+	key := string(f.UID) + "/" + f.ResourceVersion
+	if cached, ok := c.flavors.Get(key); ok {
+		errs, _ := cached.(field.ErrorList)
+		return errs
+	}
+	errs := flavor.Validate(f)
+	c.flavors.Add(key, errs)
+	return errs
+}
+
+func refuse(problem *Problem) *Problem {
+	problem.Refusal = true
+	return problem
+}
+
+func isTrue(condition *metav1.Condition) bool {
+	return condition != nil && condition.Status == metav1.ConditionTrue
+}
+
+func cause(condition *metav1.Condition) string {
+	if condition == nil || condition.Message == "" {
+		return ""
+	}
+	return ": " + condition.Message
+}

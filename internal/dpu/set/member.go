@@ -1,0 +1,249 @@
+package set
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
+	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
+	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// members reconciles one device at a time, so that an event costs the same in a fleet of any size.
+type members struct {
+	kube.Env
+	checker   *preflight.Checker
+	allocator *cluster.Allocator
+}
+
+// member is a device with all that concerns its DPU. Any of the objects may be nil.
+type member struct {
+	*members
+	changeName string
+	settings   kube.Settings
+	device     *provisioningv1.DPUDevice
+	node       *provisioningv1.DPUNode
+	dpu        *provisioningv1.DPU
+	host       *maintenancev1.HostMaintenance
+	// owner is the DPU's set, and claimants are the sets that select the device, oldest first.
+	owner     *provisioningv1.DPUSet
+	claimants []*provisioningv1.DPUSet
+}
+
+// Reconcile creates, updates, replaces or deletes a device's DPU, and keeps its change true.
+func (r *members) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	m, err := r.observe(ctx, request.NamespacedName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	switch {
+	case m.dpu == nil:
+		err = m.create(ctx)
+	case m.dpu.DeletionTimestamp != nil:
+		err = m.reportDeletion(ctx)
+	case m.owner == nil || isOrphaning(m.owner):
+		err = m.report(ctx)
+	case !slices.Contains(m.claimants, m.owner):
+		err = m.delete(ctx)
+	default:
+		err = m.update(ctx)
+	}
+	return reconcile.Result{}, err
+}
+
+func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, error) {
+	m := &member{members: r, changeName: lifecycle.ChangeName(key)}
+	config, err := r.OperatorConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.settings = kube.SettingsOf(config)
+	if m.device, err = kube.Find[provisioningv1.DPUDevice](ctx, r.Cache, key.Namespace, key.Name); err != nil {
+		return nil, err
+	}
+	names := kube.Requests(ctx, r.Cache, &provisioningv1.DPUList{}, client.InNamespace(key.Namespace), client.MatchingFields{kube.IndexDPUByDevice: key.Name})
+	if m.device != nil {
+		nodeName := m.device.Labels[provisioningv1.DPUNodeNameLabel]
+		if m.node, err = kube.Find[provisioningv1.DPUNode](ctx, r.Cache, key.Namespace, nodeName); err != nil {
+			return nil, err
+		}
+		// The index may not have a DPU that was created a moment ago.
+		names = append(names, kube.Request(key.Namespace, provisioningv1.DPUName(nodeName, key.Name))...)
+	}
+	for _, name := range slices.Compact(names) {
+		dpu, err := kube.Find[provisioningv1.DPU](ctx, r.Client, name.Namespace, name.Name)
+		if err != nil {
+			return nil, err
+		}
+		if dpu != nil && dpu.Spec.DPUDeviceName == key.Name && (m.dpu == nil || older(dpu, m.dpu) < 0) {
+			m.dpu = dpu
+		}
+	}
+	if m.dpu != nil {
+		if m.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Client, "", m.dpu.Spec.DPUNodeName); err != nil {
+			return nil, err
+		}
+	}
+
+	var sets provisioningv1.DPUSetList
+	if err := r.Cache.List(ctx, &sets, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for i := range sets.Items {
+		set := &sets.Items[i]
+		if m.dpu != nil && belongsTo(m.dpu, set) {
+			m.owner = set
+		}
+		if m.node != nil && Selects(set, m.node, m.device) && (m.dpu == nil || m.dpu.Spec.DPUNodeName == m.node.Name) {
+			m.claimants = append(m.claimants, set)
+		}
+	}
+	slices.SortFunc(m.claimants, func(a, b *provisioningv1.DPUSet) int { return older(a, b) })
+	return m, nil
+}
+
+func older(a, b metav1.Object) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// belongsTo also takes in a DPU that an earlier set of the same name left as an orphan.
+func belongsTo(dpu *provisioningv1.DPU, set *provisioningv1.DPUSet) bool {
+	if owner := metav1.GetControllerOfNoCopy(dpu); owner != nil {
+		return owner.UID == set.UID
+	}
+	return set.DeletionTimestamp == nil && dpu.Labels[provisioningv1.DPUSetNameLabel] == set.Name
+}
+
+// create makes the DPU for the oldest claimant. A change that is on the host
+// stays for the new DPU to take over; with no claimant it is withdrawn.
+func (m *member) create(ctx context.Context) error {
+	if len(m.claimants) == 0 {
+		return m.withdraw(ctx, "")
+	}
+	if reason, _ := unusable(m.claimants[0], m.device); reason != "" {
+		return m.withdraw(ctx, "")
+	}
+	wanted := m.wanted(m.claimants[0])
+	dpu := wanted.DeepCopy()
+	dpu.Labels, dpu.Annotations = nil, nil
+	kube.SyncMetadata(&dpu.ObjectMeta, wanted.Labels, wanted.Annotations)
+	// Without a cluster the DPU is still made, and says what it waits for.
+	if err := m.allocator.Assign(ctx, dpu); err != nil && !errors.Is(err, cluster.ErrNoRoom) {
+		return err
+	}
+	if err := m.Client.Create(ctx, dpu); err != nil {
+		m.allocator.Release(client.ObjectKeyFromObject(dpu))
+		m.Events.Eventf(m.claimants[0], m.device, corev1.EventTypeWarning, "CreateFailed", "CreateDPU", "%s", kube.Truncate(err.Error()))
+		return err
+	}
+	return nil
+}
+
+func (m *member) wanted(set *provisioningv1.DPUSet) *provisioningv1.DPU {
+	dpu := build(set, m.node.Name, m.device)
+	for _, other := range m.claimants {
+		if other != set {
+			dpu.Labels[collisionLabel(other.Name)] = "true"
+		}
+	}
+	return dpu
+}
+
+func (m *member) delete(ctx context.Context) error {
+	return client.IgnoreNotFound(m.Client.Delete(ctx, m.dpu, client.Preconditions{UID: &m.dpu.UID, ResourceVersion: &m.dpu.ResourceVersion}))
+}
+
+// update brings a DPU into line with its set: in place as far as that goes, and otherwise by replacing it.
+func (m *member) update(ctx context.Context) error {
+	if reason, _ := unusable(m.owner, m.device); reason != "" {
+		return m.report(ctx)
+	}
+	wanted := m.wanted(m.owner)
+	outdated := drift(&m.dpu.Spec, &wanted.Spec)
+	if err := m.updateInPlace(ctx, wanted, outdated); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	misplaced, err := m.misplaced(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	rolling := m.owner.Spec.Strategy.Type == provisioningv1.RollingUpdateStrategyType
+	switch {
+	case misplaced && !rolling:
+		return m.delete(ctx)
+	case rolling && (misplaced || outdated != nil):
+		return m.replace(ctx, wanted)
+	}
+	return m.report(ctx)
+}
+
+func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, outdated *provisioningv1.DPUOutdated) error {
+	dpu, before := m.dpu, m.dpu.DeepCopy()
+	if outdated != nil {
+		wanted.Labels[provisioningv1.DPUTemplateSpecHashLabel] = dpu.Labels[provisioningv1.DPUTemplateSpecHashLabel]
+	}
+	kube.SyncMetadata(&dpu.ObjectMeta, wanted.Labels, wanted.Annotations)
+	if metav1.GetControllerOfNoCopy(dpu) == nil {
+		dpu.OwnerReferences = append(dpu.OwnerReferences, wanted.OwnerReferences...)
+	}
+	dpu.Spec.NodeEffect, dpu.Spec.Cluster.ClusterSpec = wanted.Spec.NodeEffect, wanted.Spec.Cluster.ClusterSpec
+	if err := kube.Patch(ctx, m.Client, before, dpu); err != nil {
+		return err
+	}
+
+	before = dpu.DeepCopy()
+	if outdated != nil {
+		outdated.TimeStamp = kube.Seconds(m.Clock.Now())
+		if was := dpu.Status.Outdated; was != nil && was.Reason == outdated.Reason {
+			outdated.TimeStamp = was.TimeStamp
+		}
+	}
+	dpu.Status.Outdated = outdated
+	return kube.PatchStatus(ctx, m.Client, before, dpu)
+}
+
+// misplaced reports whether the DPU is in a cluster that the set no longer selects.
+func (m *member) misplaced(ctx context.Context, wanted *provisioningv1.DPU) (bool, error) {
+	key := cluster.Of(m.dpu)
+	current, err := kube.Find[provisioningv1.DPUCluster](ctx, m.Cache, key.Namespace, key.Name)
+	return current != nil && !kube.Matches(wanted.Spec.Cluster.Selector, current), err
+}
+
+// replace deletes an outdated DPU when that costs nothing more: one that is in
+// service only once its host has been cleared and its turn has come, and one
+// that is being installed only once the new revision could follow at once.
+func (m *member) replace(ctx context.Context, wanted *provisioningv1.DPU) error {
+	stuck := m.dpu.Status.Phase == provisioningv1.DPUError || !lifecycle.Touched(m.dpu)
+	if lifecycle.Skipped(m.dpu) || (stuck && !lifecycle.InService(m.dpu)) {
+		return m.delete(ctx)
+	}
+	inputs, err := m.checker.Gather(ctx, wanted.Namespace, &wanted.Spec)
+	if err != nil {
+		return err
+	}
+	problem := inputs.All()
+	if problem == nil {
+		if err := m.allocator.Check(ctx, client.ObjectKeyFromObject(m.dpu), wanted.Spec.Cluster.Selector); err != nil {
+			problem = &preflight.Problem{Message: err.Error()}
+		}
+	}
+	switch {
+	case !lifecycle.InService(m.dpu) && problem != nil:
+		return m.report(ctx)
+	case !lifecycle.InService(m.dpu):
+		return m.delete(ctx)
+	case problem == nil && m.host != nil && m.host.HasTurn(m.changeName, lifecycle.Revision(&wanted.Spec)):
+		return m.delete(ctx)
+	}
+	return m.apply(ctx, m.upgradeChange(wanted, problem))
+}

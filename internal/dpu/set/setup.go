@@ -1,0 +1,107 @@
+package set
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
+	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
+	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpusets,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpusets/status;dpus/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpusets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus,verbs=get;list;watch;create;patch;delete
+
+// indexByChange finds the hosts that have a change of a given name.
+const indexByChange = "change"
+
+// Setup adds two controllers: one for each device's DPU, and one for each set's status.
+func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *preflight.Checker, allocator *cluster.Allocator) error {
+	err := kube.Index(ctx, mgr.GetFieldIndexer(), indexByChange, func(host *maintenancev1.HostMaintenance) []string {
+		names := make([]string, len(host.Spec.Changes))
+		for i := range host.Spec.Changes {
+			names[i] = host.Spec.Changes[i].Name
+		}
+		return names
+	})
+	if err != nil {
+		return err
+	}
+
+	devices := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
+	err = builder.ControllerManagedBy(mgr).Named("dpuset-member").
+		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		For(&provisioningv1.DPUDevice{}).
+		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
+			return kube.Request(dpu.Namespace, dpu.Spec.DPUDeviceName)
+		})).
+		Watches(&provisioningv1.DPUNode{}, kube.Map(devicesOfNode)).
+		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost)).
+		Watches(&provisioningv1.DPUSet{}, devices, builder.WithPredicates(kube.Changed(concernsMembers))).
+		Watches(&provisioningv1.BFB{}, devices).
+		Watches(&provisioningv1.DPUFlavor{}, devices).
+		Watches(&operatorv1.DPFOperatorConfig{}, devices).
+		Watches(&provisioningv1.DPUCluster{}, devices, builder.WithPredicates(kube.Changed(cluster.Changed))).
+		Complete(kube.Quietly(&members{Env: env, checker: checker, allocator: allocator}))
+	if err != nil {
+		return err
+	}
+
+	sets := kube.All(env.Cache, &provisioningv1.DPUSetList{})
+	return builder.ControllerManagedBy(mgr).Named("dpuset").
+		For(&provisioningv1.DPUSet{}).
+		Watches(&provisioningv1.DPU{}, sets).
+		Watches(&provisioningv1.DPUDevice{}, sets).
+		Watches(&provisioningv1.DPUNode{}, sets).
+		Watches(&provisioningv1.BFB{}, sets).
+		Watches(&provisioningv1.DPUFlavor{}, sets).
+		Watches(&maintenancev1.HostMaintenance{}, kube.Map(func(_ context.Context, o client.Object) []reconcile.Request {
+			return kube.RequestorRequests(o, setKind)
+		})).
+		Complete(kube.Quietly(&summaries{Env: env}))
+}
+
+func devicesOfNode(_ context.Context, node *provisioningv1.DPUNode) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, device := range node.Spec.DPUs {
+		requests = append(requests, kube.Request(node.Namespace, device.Name)...)
+	}
+	return requests
+}
+
+func devicesOfHost(_ context.Context, host *maintenancev1.HostMaintenance) []reconcile.Request {
+	var requests []reconcile.Request
+	for i := range host.Spec.Changes {
+		if device, ok := lifecycle.DeviceOf(host.Spec.Changes[i].Name); ok {
+			requests = append(requests, reconcile.Request{NamespacedName: device})
+		}
+	}
+	return requests
+}
+
+// concernsMembers leaves out the set's progress, but not its size if a percentage is taken of that.
+func concernsMembers(old, updated *provisioningv1.DPUSet) bool {
+	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+		!slices.Equal(old.Finalizers, updated.Finalizers) ||
+		!equality.Semantic.DeepEqual(old.DeletionTimestamp, updated.DeletionTimestamp) ||
+		maxUnavailable(old) != maxUnavailable(updated)
+}
+
+func isOrphaning(set *provisioningv1.DPUSet) bool {
+	return set.DeletionTimestamp != nil && slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
+}

@@ -1,0 +1,221 @@
+package set
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
+	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// summaryInterval spaces the passes over a set's DPUs while they are changing.
+const summaryInterval = 400 * time.Millisecond
+
+// troubles are the reasons for which a set is not Ready, the most pressing first.
+var troubles = []string{
+	"NotSupported", provisioningv1.ReasonClusterMetadataConflict, reasonCollision, reasonFailed, reasonStalled, reasonBlocked,
+}
+
+const (
+	reasonCollision = "Collision"
+	reasonFailed    = "DPUFailed"
+	reasonStalled   = "Stalled"
+	reasonBlocked   = "Blocked"
+)
+
+// summaries writes each set's status.
+type summaries struct {
+	kube.Env
+	passes kube.Pacer
+}
+
+// fleet is what a summary is made from. The objects are the cache's own.
+type fleet struct {
+	nodes   provisioningv1.DPUNodeList
+	devices provisioningv1.DPUDeviceList
+	dpus    provisioningv1.DPUList
+	hosts   maintenancev1.HostMaintenanceList
+}
+
+// Reconcile summarises a set, and holds its deletion until its DPUs are gone.
+func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	set, err := kube.Find[provisioningv1.DPUSet](ctx, r.Client, request.Namespace, request.Name)
+	if err != nil || set == nil {
+		r.passes.Forget(request.NamespacedName)
+		return reconcile.Result{}, err
+	}
+	before, now := set.DeepCopy(), r.Clock.Now()
+	if set.DeletionTimestamp == nil && controllerutil.AddFinalizer(set, provisioningv1.DPUSetFinalizer) {
+		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, set)
+	}
+	if early := r.passes.Early(request.NamespacedName, now, summaryInterval); early > 0 {
+		return reconcile.Result{RequeueAfter: early}, nil
+	}
+	r.passes.Mark(request.NamespacedName, now)
+
+	var f fleet
+	here, shared, template := client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy, set.Spec.DPUTemplate.Spec
+	bfb, bfbErr := kube.Find[provisioningv1.BFB](ctx, r.Cache, set.Namespace, template.BFB.Name)
+	flavor, flavorErr := kube.Find[provisioningv1.DPUFlavor](ctx, r.Cache, set.Namespace, template.DPUFlavor)
+	err = errors.Join(bfbErr, flavorErr,
+		r.Cache.List(ctx, &f.nodes, here, shared), r.Cache.List(ctx, &f.devices, here, shared),
+		r.Cache.List(ctx, &f.dpus, here, shared), r.Cache.List(ctx, &f.hosts, shared))
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	t := f.count(set)
+	if set.DeletionTimestamp != nil && t.total == 0 {
+		controllerutil.RemoveFinalizer(set, provisioningv1.DPUSetFinalizer)
+		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, set))
+	}
+	t.write(set, prerequisites(template, bfb, flavor), now)
+	return reconcile.Result{}, kube.PatchStatus(ctx, r.Client, before, set)
+}
+
+func prerequisites(template provisioningv1.DPUTemplateSpec, bfb *provisioningv1.BFB, flavor *provisioningv1.DPUFlavor) *preflight.Problem {
+	if template.BFB.Name == "" || template.DPUFlavor == "" {
+		return &preflight.Problem{Reason: "NotSupported", Message: "blueFieldSoftware and dpuFlavorTemplate are not supported; name a bfb and a dpuFlavor"}
+	}
+	if problem := preflight.Image(template.BFB.Name, bfb); problem != nil {
+		return problem
+	}
+	return preflight.Flavor(template.DPUFlavor, flavor)
+}
+
+// tally is a set's DPUs, counted.
+type tally struct {
+	phases map[provisioningv1.DPUPhase]int32
+	// done counts the DPUs that are Ready and that the set has no plans for.
+	total, done int
+	// lines has what is wrong, by reason.
+	lines map[string][]string
+}
+
+func (f *fleet) count(set *provisioningv1.DPUSet) tally {
+	t := tally{phases: map[provisioningv1.DPUPhase]int32{}, lines: map[string][]string{}}
+	nodes, hosts := byName(f.nodes.Items), byName(f.hosts.Items)
+	dpus := map[string]*provisioningv1.DPU{}
+	for i := range f.dpus.Items {
+		dpu := &f.dpus.Items[i]
+		dpus[dpu.Spec.DPUDeviceName] = dpu
+		if belongsTo(dpu, set) {
+			t.phases[dpu.Status.Phase]++
+			t.total++
+			t.note(dpu, hosts[dpu.Spec.DPUNodeName])
+		}
+	}
+	for i := range f.devices.Items {
+		device := &f.devices.Items[i]
+		dpuNode := nodes[device.Labels[provisioningv1.DPUNodeNameLabel]]
+		if dpuNode == nil || !Selects(set, dpuNode, device) {
+			continue
+		}
+		dpu := dpus[device.Name]
+		switch reason, message := unusable(set, device); {
+		case reason != "":
+			t.lines[reason] = append(t.lines[reason], message)
+		case dpu == nil:
+			// Counted now, so that the size of the set stays put while a DPU is replaced.
+			t.phases[provisioningv1.DPUInitializing]++
+			t.total++
+		case !belongsTo(dpu, set):
+			t.lines[reasonCollision] = append(t.lines[reasonCollision], fmt.Sprintf("DPUDevice %s already has DPU %s, which is not this set's", device.Name, dpu.Name))
+		case isDone(set, dpu, device, hosts[dpuNode.Name]):
+			t.done++
+		}
+	}
+	return t
+}
+
+func isDone(set *provisioningv1.DPUSet, dpu *provisioningv1.DPU, device *provisioningv1.DPUDevice, host *maintenancev1.HostMaintenance) bool {
+	if dpu.Status.Phase != provisioningv1.DPUReady || dpu.DeletionTimestamp != nil || dpu.Status.ObservedGeneration != dpu.Generation {
+		return false
+	}
+	if change := changeOf(dpu, host); change != nil && change.State != maintenancev1.ChangeConfirmed {
+		return false
+	}
+	wanted := build(set, dpu.Spec.DPUNodeName, device)
+	if drift(&dpu.Spec, &wanted.Spec) != nil {
+		return set.Spec.Strategy.Type == provisioningv1.OnDeleteStrategyType && dpu.Status.Outdated != nil
+	}
+	return dpu.Labels[provisioningv1.DPUTemplateSpecHashLabel] == wanted.Labels[provisioningv1.DPUTemplateSpecHashLabel]
+}
+
+func changeOf(dpu *provisioningv1.DPU, host *maintenancev1.HostMaintenance) *maintenancev1.Change {
+	if host == nil {
+		return nil
+	}
+	return host.Change(lifecycle.ChangeName(client.ObjectKey{Namespace: dpu.Namespace, Name: dpu.Spec.DPUDeviceName}))
+}
+
+// note records what keeps one of the set's DPUs from making progress, if anything does.
+func (t *tally) note(dpu *provisioningv1.DPU, host *maintenancev1.HostMaintenance) {
+	add := func(reason, subject, message string) { t.lines[reason] = append(t.lines[reason], subject+": "+message) }
+	if blocker := meta.FindStatusCondition(dpu.Status.Conditions, provisioningv1.DPUCondDeleting); blocker != nil {
+		add(reasonBlocked, "DPU "+dpu.Name, blocker.Message)
+	}
+	change := changeOf(dpu, host)
+	if change == nil {
+		return
+	}
+	stalled := meta.FindStatusCondition(host.Status.Conditions, maintenancev1.ConditionStalled)
+	switch {
+	case change.State == maintenancev1.ChangeFailed:
+		add(reasonFailed, "DPU "+dpu.Name, change.Message)
+	case stalled != nil && stalled.Status == metav1.ConditionTrue:
+		add(reasonStalled, "host "+host.Name, stalled.Message)
+	case change.State == maintenancev1.ChangePreparing:
+		add(reasonBlocked, "DPU "+dpu.Name, change.Message)
+	case host.Status.Wait != nil && host.Status.Wait.Reason == maintenancev1.WaitHostNotSupported:
+		add(reasonBlocked, "host "+host.Name, host.Status.Wait.Message)
+	}
+}
+
+func (t *tally) write(set *provisioningv1.DPUSet, problem *preflight.Problem, now time.Time) {
+	set.Status.ObservedGeneration, set.Status.DPUStatistics = set.Generation, t.phases
+	conditions := kube.Conditions{List: &set.Status.Conditions, Generation: set.Generation, Now: now}
+	if problem != nil {
+		conditions.False(provisioningv1.DPUSetCondPrereqsReconciled, problem.Reason, problem.Message)
+		conditions.False(provisioningv1.DPUSetCondReady, problem.Reason, problem.Message)
+		return
+	}
+	conditions.True(provisioningv1.DPUSetCondPrereqsReconciled)
+	for _, reason := range troubles {
+		if lines := t.lines[reason]; len(lines) > 0 {
+			conditions.False(provisioningv1.DPUSetCondReady, reason, kube.Some(lines))
+			return
+		}
+	}
+	switch {
+	case set.DeletionTimestamp != nil:
+		conditions.False(provisioningv1.DPUSetCondReady, "Deleting", fmt.Sprintf("%d DPUs are left", t.total))
+	case t.done < t.total:
+		conditions.False(provisioningv1.DPUSetCondReady, "Progressing", fmt.Sprintf("%d of %d DPUs are Ready and up to date", t.done, t.total))
+	case t.total == 0:
+		conditions.Set(provisioningv1.DPUSetCondReady, true, "NothingSelected", "the selectors match no attached DPUDevice")
+	default:
+		conditions.True(provisioningv1.DPUSetCondReady)
+	}
+}
+
+func byName[T any, P interface {
+	*T
+	metav1.Object
+}](items []T) map[string]P {
+	index := make(map[string]P, len(items))
+	for i := range items {
+		index[P(&items[i]).GetName()] = &items[i]
+	}
+	return index
+}

@@ -1,0 +1,47 @@
+package kube
+
+import (
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Pacer spaces out something that is done for an object, such as a poll or a
+// summary of many others. It forgets on a restart. The zero value is ready.
+type Pacer struct {
+	mu   sync.Mutex
+	last map[client.ObjectKey]time.Time
+}
+
+// Early returns how much of the interval is left since the last Mark, or zero.
+func (p *Pacer) Early(key client.ObjectKey, now time.Time, interval time.Duration) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(0, p.last[key].Add(interval).Sub(now))
+}
+
+// Mark notes that the thing was done.
+func (p *Pacer) Mark(key client.ObjectKey, now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.last == nil {
+		p.last = map[client.ObjectKey]time.Time{}
+	}
+	p.last[key] = now
+}
+
+// Forget makes the thing due at once.
+func (p *Pacer) Forget(key client.ObjectKey) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.last, key)
+}
+
+// Sooner returns the shorter of two delays. One that is not positive stands for none.
+func Sooner(a, b time.Duration) time.Duration {
+	if b > 0 && (a <= 0 || b < a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,103 @@
+// Package manager wires the controllers, the webhooks and the image server into one process.
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/pitcrew/pitcrew/internal/admission"
+	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/maintenance"
+	"github.com/pitcrew/pitcrew/internal/system"
+)
+
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=dpf-operator-system,resources=leases,verbs=get;create;update
+
+const (
+	leaseName = "pitcrew"
+	// leaseTimeout leaves room for a second try within the time that a leader has to renew.
+	leaseTimeout = 5 * time.Second
+)
+
+// Options configure the manager. The command's help describes each.
+type Options struct {
+	Namespace      string
+	NodeName       string
+	LeaderIdentity string
+
+	DataDir      string
+	AgentBinary  string
+	BMCFirmware  string
+	JoinTokenTTL time.Duration
+
+	ImageAddress   string
+	HealthAddress  string
+	MetricsAddress string
+	Webhook        admission.Options
+}
+
+// Run runs the manager until ctx ends or it loses its lease.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	lock, err := leaseLock(config, options)
+	if err != nil {
+		return err
+	}
+	settings := kube.ManagerOptions()
+	settings.HealthProbeBindAddress, settings.Metrics.BindAddress = options.HealthAddress, options.MetricsAddress
+	settings.LeaderElection, settings.LeaderElectionID, settings.LeaderElectionResourceLockInterface = true, leaseName, lock
+	settings.LeaderElectionReleaseOnCancel = true
+	mgr, err := manager.New(config, settings)
+	if err != nil {
+		return err
+	}
+	env, err := kube.NewEnv(mgr, options.Namespace)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		admission.Setup(ctx, mgr, env, options.Webhook),
+		system.Setup(mgr, env),
+		maintenance.Setup(ctx, mgr, env, maintenance.Options{OwnNode: options.NodeName}),
+		setupDPUs(ctx, mgr, env, options),
+	)
+	if err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+// leaseLock lets the identity be chosen, so that a process which is known to
+// replace a dead one takes the lease over without waiting for it to run out.
+func leaseLock(config *rest.Config, options Options) (resourcelock.Interface, error) {
+	identity := options.LeaderIdentity
+	if identity == "" {
+		hostname, err := os.Hostname()
+		if err != nil {
+			return nil, err
+		}
+		identity = hostname + "_" + string(uuid.NewUUID())
+	}
+	config = rest.CopyConfig(config)
+	config.Timeout = leaseTimeout
+	leases, err := coordinationv1.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: options.Namespace, Name: leaseName},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
+	}, nil
+}
