@@ -39,6 +39,7 @@ const (
 	// boardChrome is the lines of the host table that are not hosts: a gap, its heading and the footer.
 	boardChrome  = 3
 	boardMaxName = 28
+	boardIndent  = "    "
 )
 
 // render draws the board within its width and height.
@@ -86,9 +87,9 @@ func (b *board) maxScroll() int {
 		return 0
 	}
 	room, first := b.room(len(b.overview())), len(b.hosts)
-	for first > 0 && room >= hostHeight(b.hosts[first-1]) {
+	for first > 0 && room >= b.hostHeight(b.hosts[first-1]) {
 		first--
-		room -= hostHeight(b.hosts[first])
+		room -= b.hostHeight(b.hosts[first])
 	}
 	return min(first, len(b.hosts)-1)
 }
@@ -191,13 +192,18 @@ func (b *board) notices() []string {
 	return lines
 }
 
-// cause gives the text of a failure up to two lines of its own, since its end often matters most.
+// cause gives the text of a failure up to two lines of its own. A longer one
+// loses its middle, since the end often matters most.
 func (b *board) cause(text string) []string {
-	const indent = "    "
-	first, rest, _ := strings.Cut(ansi.Wrap(text, max(b.width-len(indent), 1), ""), "\n")
-	lines := []string{indent + boardRed.Render(first)}
+	width := max(b.width-len(boardIndent), 1)
+	first, _, _ := strings.Cut(ansi.Wrap(text, width, ""), "\n")
+	lines := []string{boardIndent + boardRed.Render(first)}
+	rest := strings.TrimSpace(strings.TrimPrefix(text, first))
+	if excess := ansi.StringWidth(rest) - width; excess > 0 {
+		rest = ansi.TruncateLeft(rest, excess+1, "…")
+	}
 	if rest != "" {
-		lines = append(lines, indent+boardRed.Render(strings.TrimSpace(strings.TrimPrefix(text, first))))
+		lines = append(lines, boardIndent+boardRed.Render(rest))
 	}
 	return lines
 }
@@ -236,10 +242,10 @@ func objectNotices(s fleet.Snapshot) []notice {
 	return notices
 }
 
-// hostHeight is the lines that a host takes: a stalled one has a second for the cause.
-func hostHeight(host fleet.Host) int {
+// hostHeight is the lines that a host takes: a stalled one has more for the cause.
+func (b *board) hostHeight(host fleet.Host) int {
 	if host.Stalled {
-		return 2
+		return 1 + len(b.cause(host.Wait.Message))
 	}
 	return 1
 }
@@ -255,21 +261,21 @@ func (b *board) hostRows(first, room int) (rows []string, shown int) {
 	}
 	rows = append(rows, boardFaint.Render(row(" ", "HOST", "PHASE", "DPUS", "SINCE", "WAITING FOR")))
 	for _, host := range b.hosts[first:] {
-		if room -= hostHeight(host); room < 0 && shown > 0 {
+		if room -= b.hostHeight(host); room < 0 && shown > 0 {
 			break
 		}
 		shown++
 		look := groupLooks[groupOf(host)]
-		var since, wait, cause string
+		var since, wait string
 		if host.Wait != nil {
-			since, wait = waitedFor(host.Wait.Since, b.now), host.Wait.Message
-			if host.Stalled {
-				wait, cause = host.Wait.Reason, host.Wait.Message
+			since, wait = waitedFor(host.Wait.Since, b.now), host.Wait.Reason
+			if !host.Stalled {
+				wait += " " + boardFaint.Render(host.Wait.Message)
 			}
 		}
 		rows = append(rows, row(look.style.Render(look.mark), host.Name, look.style.Render(string(host.Phase)), dpuPhases(host.DPUs), boardFaint.Render(since), wait))
 		if host.Stalled {
-			rows = append(rows, "    "+boardRed.Render(cause))
+			rows = append(rows, b.cause(host.Wait.Message)...)
 		}
 	}
 	return rows, shown

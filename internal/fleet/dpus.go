@@ -105,7 +105,7 @@ func (s *summary) addSet(set *provisioningv1.DPUSet, nodes []*provisioningv1.DPU
 	}
 	missing := 0
 	for _, node := range nodes {
-		if node.Namespace != set.Namespace || set.DeletionTimestamp != nil {
+		if node.Namespace != set.Namespace {
 			continue
 		}
 		for _, listed := range node.Spec.DPUs {

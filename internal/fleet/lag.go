@@ -50,8 +50,10 @@ func unready(object metav1.Object, conditions []metav1.Condition) *lag {
 func deleting(object metav1.Object, conditions []metav1.Condition) *lag {
 	l := &lag{message: "being deleted", since: object.GetDeletionTimestamp().Time}
 	for _, c := range conditions {
-		if (c.Type == provisioningv1.BFBCondDeleted || c.Type == provisioningv1.DPUCondDeleting) && c.Message != "" {
-			l.message += ": " + c.Message
+		aboutDeletion := c.Type == provisioningv1.BFBCondDeleted || c.Type == provisioningv1.DPUCondDeleting || c.Reason == provisioningv1.DPUCondDeleting
+		if aboutDeletion && c.Message != "" {
+			l.message = join(l.message, c.Message)
+			break
 		}
 	}
 	return l

@@ -13,11 +13,13 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
 
 // Server serves published files, with ETags and ranges.
 type Server struct {
-	address string
+	port *controlplane.Port
 
 	// listenMu guards the listener's coming and going.
 	listenMu sync.Mutex
@@ -50,22 +52,26 @@ type Stats struct {
 
 // Start serves on a free loopback port.
 func Start() (*Server, error) {
+	port, err := controlplane.ReservePort()
+	if err != nil {
+		return nil, fmt.Errorf("starting the image server: %w", err)
+	}
 	s := &Server{
-		address: "127.0.0.1:0",
-		files:   map[string]file{},
-		breaks:  map[string]transferBreak{},
-		stats:   map[string]Stats{},
+		port:   port,
+		files:  map[string]file{},
+		breaks: map[string]transferBreak{},
+		stats:  map[string]Stats{},
 	}
 	if err := s.listen(); err != nil {
+		port.Release()
 		return nil, err
 	}
-	s.address = s.listener.Addr().String()
 	return s, nil
 }
 
 // URL returns the address of a name, whether or not it is published.
 func (s *Server) URL(name string) string {
-	return (&url.URL{Scheme: "http", Host: s.address, Path: "/" + name}).String()
+	return (&url.URL{Scheme: "http", Host: s.port.String(), Path: "/" + name}).String()
 }
 
 // Publish serves data, which must not change afterwards, and returns its URL.
@@ -141,10 +147,11 @@ func (s *Server) Close() {
 	defer s.listenMu.Unlock()
 	s.closed = true
 	s.hangUp()
+	s.port.Release()
 }
 
 func (s *Server) listen() error {
-	listener, err := net.Listen("tcp", s.address)
+	listener, err := net.Listen("tcp", s.port.String())
 	if err != nil {
 		return fmt.Errorf("starting the image server: %w", err)
 	}
