@@ -132,7 +132,9 @@ func (r *rig) startManager() {
 	go func() { done <- mgr.Start(ctx) }()
 	r.stop = sync.OnceFunc(func() {
 		cancel()
-		<-done // A manager that is stopped while it starts says so, which is no fault here.
+		if err := <-done; err != nil {
+			r.Log("The manager was stopped while it started:", err)
+		}
 	})
 	r.Cleanup(r.stop)
 	mgr.GetCache().WaitForCacheSync(ctx)

@@ -8,8 +8,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
 	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	sim "github.com/pitcrew/pitcrew/internal/lab/bmc"
@@ -292,6 +295,31 @@ func TestDevicesOutliveTheirDiscovery(t *testing.T) {
 	require.NoError(t, r.client.Delete(t.Context(), discovery))
 	assert.Empty(t, r.awaitCard(1, 1).OwnerReferences)
 	assert.Empty(t, r.nodes()[0].OwnerReferences)
+}
+
+func TestTheShippedRoleIsEnough(t *testing.T) {
+	r := newRig(t)
+	objects, err := config.Objects(r.namespace)
+	require.NoError(t, err)
+	for _, object := range objects {
+		if strings.Contains(object.GetKind(), "Role") {
+			require.NoError(t, r.client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test")))
+		}
+	}
+	r.config.Impersonate.UserName = "system:serviceaccount:" + r.namespace + ":pitcrew"
+	r.configure(true)
+	r.setSecret(provisioningv1.BMCSharedPasswordSecretName, password)
+	r.setSecret("own", "for-this-card-only")
+	r.startManager()
+
+	// A card that has its password already costs a failed login, which has to be recorded.
+	r.plug(1, 1, sim.Config{Password: password})
+	r.discover(1)
+	r.awaitScan(ready, 1)
+	r.awaitAttached(1, discoveredNode(1))
+	await(r, bmc.RecordName, func(ct *assert.CollectT, record *corev1.ConfigMap) { require.Len(ct, record.Data, 1) })
+	r.patch(r.awaitCard(1, 1), `{"spec":{"bmcCredentialSecretName":"own"}}`)
+	await(r, "own", func(ct *assert.CollectT, secret *corev1.Secret) { require.NotEmpty(ct, secret.Finalizers) })
 }
 
 func TestWorkersLimitsTheAddressesTriedAtOnce(t *testing.T) {

@@ -154,7 +154,8 @@ func (e *UnreachableError) Error() string {
 	case errors.Is(e.Err, errOtherCertificate):
 		cause = e.Err.Error()
 	case strings.Contains(e.Err.Error(), "tls: "):
-		cause = e.Err.Error()[strings.Index(e.Err.Error(), "tls: "):]
+		_, alert, _ := strings.Cut(e.Err.Error(), "tls: ")
+		cause = "tls: " + alert
 	}
 	return fmt.Sprintf("cannot reach the BMC at %s: %s", e.Addr, cause)
 }
