@@ -19,7 +19,7 @@ import (
 // beginReboot records the intent to reboot. The next visit acts on it.
 func (v *visit) beginReboot() {
 	if siblings := undecidedSiblings(v.host); len(siblings) > 0 {
-		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitConfirmation, describe(siblings), v.rules.VerifyDeadline)
+		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitConfirmation, "checking change "+describe(siblings), v.rules.VerifyDeadline)
 		return
 	}
 	status := &v.host.Status

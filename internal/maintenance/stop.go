@@ -99,14 +99,14 @@ func (v *visit) change(stage []member) {
 		v.wait(maintenancev1.PhaseChanging, maintenancev1.WaitSlot, schedule.NoRoom(*stage[0].Slot), v.rules.ChangeDeadline)
 		return
 	}
-	v.wait(maintenancev1.PhaseChanging, maintenancev1.WaitChange, describe(working), v.rules.ChangeDeadline)
+	v.wait(maintenancev1.PhaseChanging, maintenancev1.WaitChange, "making change "+describe(working), v.rules.ChangeDeadline)
 }
 
 // verify waits for the changes, the Node and any other requestors, then releases the host.
 func (v *visit) verify(ctx context.Context) error {
 	startVerifying(v.host)
 	if unconfirmed := members(v.host, maintenancev1.StepVerify); len(unconfirmed) > 0 {
-		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitConfirmation, describe(unconfirmed), v.rules.VerifyDeadline)
+		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitConfirmation, "checking change "+describe(unconfirmed), v.rules.VerifyDeadline)
 		return nil
 	}
 	if node, reboot := v.ownNode(), v.host.Status.Stop.Reboot; node != nil && reboot != nil {

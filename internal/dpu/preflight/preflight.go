@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
@@ -96,6 +97,8 @@ func (in Inputs) Hardware() *Problem {
 		return wait("DPUDeviceNotAttached", "DPUNode %s does not list DPUDevice %s", in.Node.Name, in.Device.Name)
 	case !strings.EqualFold(in.Device.Spec.SerialNumber, in.spec.SerialNumber):
 		return refuse(wait("SerialNumberMismatch", "DPUDevice %s has serial number %s, not %s", in.Device.Name, in.Device.Spec.SerialNumber, in.spec.SerialNumber))
+	case len(provisioningv1.DPUName(in.Node.Name, in.Device.Name)) > validation.LabelValueMaxLength:
+		return refuse(wait("NameTooLong", "the names of DPUNode %s and DPUDevice %s together exceed the %d characters of a Node's hostname", in.Node.Name, in.Device.Name, validation.LabelValueMaxLength))
 	}
 	if reason, message := node.RebootProblem(in.Node); reason != "" {
 		problem := wait(reason, "DPUNode %s: %s", in.Node.Name, message)
@@ -158,11 +161,12 @@ func Image(name string, bfb *provisioningv1.BFB) *Problem {
 	if bfb == nil {
 		return &Problem{provisioningv1.DPUCondBFBReady, "BFBNotFound", "BFB " + name + " does not exist", false}
 	}
-	if bfb.Status.Phase == provisioningv1.BFBReady {
+	// The condition, not the phase: a deleted BFB stays Ready for the DPUs that still need it.
+	ready := meta.FindStatusCondition(bfb.Status.Conditions, provisioningv1.BFBCondReady)
+	if isTrue(ready) {
 		return nil
 	}
 	// A download's progress would have every DPU rewritten as it moves, so only failures are passed on.
-	ready := meta.FindStatusCondition(bfb.Status.Conditions, provisioningv1.BFBCondReady)
 	if ready != nil && ready.Reason == string(provisioningv1.BFBDownloading) {
 		ready = nil
 	}

@@ -71,6 +71,7 @@ func (s *Server) install(r *call) reply {
 	}
 
 	s.stats.InstallsStarted++
+	s.lastImageURI = body.ImageURI
 	accepted := s.startTask(installPath, body.ImageURI, func(ctx context.Context, t *task) error { return s.transfer(ctx, t, source) })
 	if s.faults[LostInstallReply] {
 		delete(s.faults, LostInstallReply)
@@ -159,4 +160,11 @@ func (p *pacedReader) Read(buffer []byte) (int, error) {
 	n, err := p.source.Read(buffer)
 	p.read += int64(n)
 	return n, err
+}
+
+// LastImageURI returns the address of the last install that was accepted.
+func (s *Server) LastImageURI() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lastImageURI
 }

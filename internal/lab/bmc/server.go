@@ -97,12 +97,13 @@ type Server struct {
 	// work counts the goroutines that Close waits for.
 	work sync.WaitGroup
 
-	mu       sync.Mutex
-	listener net.Listener
-	conns    map[net.Conn]struct{}
-	closed   bool
-	stats    Stats
-	faults   map[Fault]bool
+	mu           sync.Mutex
+	listener     net.Listener
+	conns        map[net.Conn]struct{}
+	closed       bool
+	stats        Stats
+	lastImageURI string
+	faults       map[Fault]bool
 	// thaw is closed when a Hang ends.
 	thaw chan struct{}
 

@@ -1,0 +1,140 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/cli"
+	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+)
+
+const (
+	// The first hosts have cards that differ from the rest.
+	wrongPasswordHost = iota
+	oldFirmwareHost
+	smallCardHost
+	firstOrdinaryHost
+
+	hostCount      = 64
+	hardwareTime   = 5 * time.Second
+	quietTime      = 2 * time.Second
+	drainDeadline  = 15 * time.Second
+	installTimeout = 90 * time.Second
+	joinTokenTTL   = 20 * time.Second
+	otherPassword  = "Set-by-someone-7"
+
+	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
+	asPitcrew = "PITCREW_TEST_AS_CLI"
+)
+
+// world is the lab that all tests share.
+var world struct {
+	once sync.Once
+	err  error
+	dir  string
+	stop context.CancelFunc
+
+	lab *lab.Lab
+	// api goes to the API server, and cached is for polling.
+	api, dpuCluster client.Client
+	cached          client.Reader
+	killer          killer
+
+	mu       sync.Mutex
+	nextHost int
+}
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asPitcrew) != "" {
+		os.Exit(cli.Main())
+	}
+	// The tests wait on simulated hardware, so the number of cores is no guide.
+	if err := errors.Join(flag.Set("test.parallel", "16"), os.Setenv(asPitcrew, "1")); err != nil {
+		panic(err)
+	}
+	log.SetLogger(logr.Discard())
+	code := m.Run()
+	if world.lab != nil {
+		if err := world.lab.ManagerCrash(); err != nil {
+			fmt.Println("the manager crashed:", err)
+			code = 1
+		}
+		world.stop()
+		world.lab.Stop()
+	}
+	if code != 0 && world.dir != "" {
+		fmt.Println("the lab's logs are in", world.dir)
+	} else {
+		_ = os.RemoveAll(world.dir)
+	}
+	os.Exit(code)
+}
+
+// startWorld starts the lab with all of dpu.yaml but its DPUSet and DPUNodes.
+func startWorld() error {
+	ctx, stop := context.WithCancel(context.Background())
+	world.stop, world.nextHost = stop, firstOrdinaryHost
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if world.dir, err = os.MkdirTemp("", "pitcrew-scenarios-"); err != nil {
+		return err
+	}
+	world.lab, err = lab.Start(ctx, lab.Options{
+		Dir: world.dir, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: hardwareTime,
+		ManagerBinary:    self,
+		ManagerArgs:      []string{"--join-token-ttl", joinTokenTTL.String()},
+		InterceptManager: world.killer.wrap,
+		Card: func(host, _ int, c *bmc.Config) {
+			switch host {
+			case wrongPasswordHost:
+				c.Password, c.Firmware = otherPassword, bmc.OldFirmware
+			case oldFirmwareHost:
+				c.Firmware = bmc.OldFirmware
+			case smallCardHost:
+				c.MemoryGiB = 16
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	options := client.Options{Scheme: kube.NewScheme()}
+	if world.api, err = client.New(world.lab.Config(), options); err != nil {
+		return err
+	}
+	if world.dpuCluster, err = client.New(world.lab.DPUClusterConfig(), options); err != nil {
+		return err
+	}
+	informers, err := cache.New(world.lab.Config(), cache.Options{Scheme: options.Scheme})
+	if err != nil {
+		return err
+	}
+	go func() { _ = informers.Start(ctx) }() // It ends with the tests.
+	informers.WaitForCacheSync(ctx)
+	world.cached = informers
+
+	policy := &maintenancev1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Name: "tests"}}
+	policy.Spec.Gather.Quiet = &metav1.Duration{Duration: quietTime}
+	policy.Spec.Deadlines.Drain = &metav1.Duration{Duration: drainDeadline}
+	m := world.lab.Manifests()
+	m.DPUSet, m.DPUNodes = nil, nil
+	m.Config.Spec.ProvisioningController.OSInstallTimeout = &metav1.Duration{Duration: installTimeout}
+	return errors.Join(world.lab.Apply(ctx, m), world.api.Create(ctx, policy), world.api.Create(ctx, m.UpgradeBFB))
+}

@@ -1,0 +1,114 @@
+package scenarios
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/lab"
+)
+
+// killer stands between the manager and the API server. While it is armed, the
+// manager dies after each write has been stored and before it hears so.
+type killer struct {
+	armed  atomic.Bool
+	kills  atomic.Int32
+	writes atomic.Int32
+
+	mu sync.Mutex
+	// lastToken is true if the last token request was fatal. One stores nothing,
+	// so dying after every one would never let an install through.
+	lastToken bool
+}
+
+func (k *killer) wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		k.writes.Add(1)
+		if !k.armed.Load() {
+			next.ServeHTTP(w, r)
+			return
+		}
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if strings.HasSuffix(r.URL.Path, "/token") {
+			if k.lastToken = !k.lastToken; !k.lastToken {
+				next.ServeHTTP(w, r)
+				return
+			}
+		}
+		reply := httptest.NewRecorder()
+		next.ServeHTTP(reply, r)
+		if reply.Code < http.StatusMultipleChoices {
+			k.kills.Add(1)
+			world.lab.KillManager()
+			return
+		}
+		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reply.Body.Bytes())
+	})
+}
+
+func TestManagerDyingAfterEveryWriteRepeatsNothingAndLeavesNothing(t *testing.T) {
+	f := newFleet(t, 1)
+	f.await("the card has been discovered", func() bool { return len(f.device(0).Status.Conditions) > 0 })
+	awaitQuiet(t)
+	labels := f.node(0).Labels
+	world.killer.armed.Store(true)
+	defer world.killer.armed.Store(false)
+
+	check := func(stops int) {
+		f.converge()
+		f.await("the host is in service", func() bool { return !f.record(0).Drained })
+		// A transfer dies with the manager that feeds it, so only completed flashes are counted.
+		got := f.counts(0)
+		assert.Equal(t, counts{Drains: stops, Flashes: stops, Reboots: stops, CutFlashes: got.CutFlashes}, got)
+		assert.Equal(t, labels, f.node(0).Labels)
+		assert.Empty(t, f.node(0).Spec.Taints)
+		assert.Empty(t, f.stop(0).Status.Changes, "no slot is left")
+		assert.Equal(t, maintenancev1.PhaseDone, f.stop(0).Status.Phase)
+		var signals provisioningv1.DPUNodeMaintenanceList
+		require.NoError(t, world.api.List(t.Context(), &signals, client.InNamespace(lab.Namespace)))
+		assert.Empty(t, signals.Items)
+	}
+	f.apply()
+	check(1)
+	f.useImage(1)
+	check(2)
+	f.expectImage(0, 1)
+	assert.Greater(t, world.killer.kills.Load(), int32(60), "a provisioning and an upgrade take at least this many writes")
+}
+
+func TestRestartedManagerWritesNothingForAFleetAtRest(t *testing.T) {
+	f := newFleet(t, 1).apply().converge()
+	awaitQuiet(t)
+	writes := world.killer.writes.Load()
+	world.lab.KillManager()
+	require.NoError(t, world.lab.WaitForManager(t.Context()))
+	f.never("the manager writes", func() bool { return world.killer.writes.Load() != writes })
+	f.expect(0, oneStop)
+}
+
+// awaitQuiet returns once the manager has made no write for a while.
+func awaitQuiet(t *testing.T) {
+	t.Helper()
+	last := int32(-1)
+	require.Eventually(t, func() bool {
+		previous := last
+		last = world.killer.writes.Load()
+		return last == previous
+	}, patience, stillness/2)
+}
