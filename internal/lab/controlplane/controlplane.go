@@ -151,8 +151,8 @@ func (p *ControlPlane) run(name, program string, args ...string) error {
 }
 
 // await repeats check until it passes, a program ends or time runs out.
-func (p *ControlPlane) await(ctx context.Context, name string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+func (p *ControlPlane) await(parent context.Context, name string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(parent, startTimeout)
 	defer cancel()
 	defer context.AfterFunc(p.failed, cancel)()
 	for {
@@ -164,6 +164,9 @@ func (p *ControlPlane) await(ctx context.Context, name string, check func(contex
 		case <-ctx.Done():
 			if failure := p.Err(); failure != nil {
 				return failure
+			}
+			if parent.Err() != nil {
+				return context.Cause(parent)
 			}
 			return fmt.Errorf("waiting for %s (see %s): %w: %w", name, filepath.Join(p.logDir, name+".log"), ctx.Err(), err)
 		case <-time.After(100 * time.Millisecond):
