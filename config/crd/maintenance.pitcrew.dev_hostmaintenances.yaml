@@ -336,6 +336,25 @@ spec:
                 items:
                   description: ChangeStatus is the coordinator's answer to one change.
                   properties:
+                    drain:
+                      description: |-
+                        Drain is the drain that the change had at its turn. It stays in force for
+                        the reboot if the change is withdrawn.
+                      properties:
+                        deleteEmptyDir:
+                          description: DeleteEmptyDir also evicts pods that would
+                            lose an emptyDir volume.
+                          type: boolean
+                        force:
+                          description: Force also evicts pods that no controller would
+                            bring back.
+                          type: boolean
+                        podSelector:
+                          description: PodSelector is a label selector in kubectl's
+                            syntax. Empty selects every pod.
+                          maxLength: 2048
+                          type: string
+                      type: object
                     name:
                       description: Name of the change.
                       type: string

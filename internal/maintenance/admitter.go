@@ -131,10 +131,11 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 		if err != nil {
 			return schedule.Snapshot{}, err
 		}
+		m.runsManager = host.Name == a.ownNode
 		previous, _ := a.verdict(host)
 		snapshot.Hosts = append(snapshot.Hosts, schedule.Host{
 			HostMaintenance: host,
-			Critical:        host.Name == a.ownNode || (m.node != nil && isControlPlane(m.node)),
+			Critical:        m.runsManager || (m.node != nil && isControlPlane(m.node)),
 			Obstacle:        m.obstacle(host),
 			Granted:         previous.Grant,
 		})

@@ -57,6 +57,11 @@ func wantedEffects(changes []member) effects {
 func (v *visit) clear(ctx context.Context) (bool, error) {
 	stop := v.host.Status.Stop
 	wanted := wantedEffects(active(v.host))
+	for _, answer := range v.host.Status.Changes {
+		if answer.Step == maintenancev1.StepWithdrawn && answer.Drain != nil && !slices.Contains(wanted.drains, *answer.Drain) {
+			wanted.drains = append(wanted.drains, *answer.Drain)
+		}
+	}
 
 	isDrain := func(entry string) bool { return strings.HasPrefix(entry, clearedDrainPrefix) }
 	if node := v.ownNode(); node != nil && len(wanted.drains) > 0 && !node.Spec.Unschedulable && slices.ContainsFunc(stop.Cleared, isDrain) {

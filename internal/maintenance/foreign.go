@@ -34,7 +34,7 @@ func setupForeignSignals(mgr manager.Manager, env kube.Env) error {
 
 // Reconcile registers the object's change, and removes the object when its last requestor has left.
 func (r foreignSignals) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	s, err := kube.Find[signal](ctx, r.Cache, request.Namespace, request.Name)
+	s, err := kube.Find[signal](ctx, r.Client, request.Namespace, request.Name)
 	if err != nil || s == nil || isManaged(s) {
 		return reconcile.Result{}, err
 	}

@@ -17,6 +17,8 @@ import (
 type machine struct {
 	node    *corev1.Node
 	dpuNode *provisioningv1.DPUNode
+	// runsManager is true if this process is on the machine.
+	runsManager bool
 }
 
 // findMachine finds a DPUNode's namespace through index, and reads the objects through reader.
@@ -52,6 +54,8 @@ func (m machine) obstacle(host *maintenancev1.HostMaintenance) string {
 			problem = fmt.Sprintf("its node effect needs a Node named %s, and there is none; name the DPUNode after the host's Node, or choose another effect", host.Name)
 		case m.dpuNode == nil && (effects.Hold || effects.CustomAction != ""):
 			problem = "its node effect needs a DPUNode named " + host.Name + ", and there is none"
+		case m.runsManager && change.Stage == maintenancev1.StageFlash && effects.Drain == nil:
+			problem = "the manager runs on this host, and the flash would cut it off; move the manager, or use the drain effect, which does"
 		case change.Reboot != maintenancev1.RebootNone:
 			problem = m.cannotReboot(host.Name)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -57,6 +58,26 @@ func (v *visit) driveReboot(ctx context.Context) (bool, error) {
 		// Someone may have rebooted the host by hand.
 		return v.rebooted() || v.waitForReboot(), nil
 	}
+	requested, err := v.rebootRequested(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case requested:
+	case v.rebooted():
+		// The request has been deleted since. Making it again would reboot a second time.
+		return true, v.showReboot(ctx, false)
+	case v.replaced():
+		if err := v.release(ctx); err != nil {
+			return false, err
+		}
+		v.host.Status.Reboots-- // It never began, so the changes still need it.
+		return false, nil
+	default:
+		// Time may have passed since the reboot was recorded, and pods may be back.
+		if cleared, err := v.clear(ctx); err != nil || !cleared {
+			return false, err
+		}
+	}
 	drive := v.externalReboot
 	if v.dpuNode.Spec.NodeRebootMethod.Script != nil {
 		drive = v.scriptReboot
@@ -65,6 +86,33 @@ func (v *visit) driveReboot(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return true, v.showReboot(ctx, false)
+}
+
+// rebootRequested reports whether the script or the person has been asked for the recorded reboot.
+func (v *visit) rebootRequested(ctx context.Context) (bool, error) {
+	if v.dpuNode.Spec.NodeRebootMethod.Script == nil {
+		return v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID(), nil
+	}
+	job, err := v.findJob(ctx, v.rebootJob())
+	return job != nil, err
+}
+
+// callOffReboot takes back a request that has not been met, so that it cannot strike a host in service.
+func (v *visit) callOffReboot(ctx context.Context) error {
+	if reboot := v.host.Status.Stop.Reboot; reboot == nil || reboot.Finished || v.dpuNode == nil {
+		return nil
+	}
+	err := v.deleteJobs(ctx, func(job *batchv1.Job) bool { return job.Annotations[maintenancev1.StepAnnotation] == v.rebootID() })
+	if err != nil {
+		return err
+	}
+	before := v.dpuNode.DeepCopy()
+	delete(v.dpuNode.Annotations, provisioningv1.ExternalRebootRequiredAnnotation)
+	delete(v.dpuNode.Annotations, maintenancev1.StepAnnotation)
+	if err := kube.Patch(ctx, v.Client, before, v.dpuNode); err != nil {
+		return err
+	}
+	return v.showReboot(ctx, false)
 }
 
 // rebooted reports whether the Node shows a boot that began after the recorded reboot.
@@ -95,15 +143,7 @@ func (v *visit) externalReboot(ctx context.Context) (bool, error) {
 }
 
 func (v *visit) scriptReboot(ctx context.Context) (bool, error) {
-	job := v.rebootJob()
-	if v.rebooted() {
-		// The Job may have been deleted since. Running it again would reboot a second time.
-		current, err := v.findJob(ctx, job)
-		if err != nil || current == nil {
-			return err == nil, err
-		}
-	}
-	outcome, err := v.runJob(ctx, job)
+	outcome, err := v.runJob(ctx, v.rebootJob())
 	switch {
 	case err != nil || outcome.succeeded:
 		return outcome.succeeded, err

@@ -174,6 +174,7 @@ func giveTurns(stop *maintenancev1.Stop, stage []member) bool {
 		}
 		// The reboot is owed from here on, even if the change is withdrawn halfway.
 		m.answer.Step, m.answer.Started, m.answer.Reboot = maintenancev1.StepTurn, true, stronger(m.answer.Reboot, m.Reboot)
+		m.answer.Drain = m.Effects.Drain.DeepCopy()
 		stop.Closed = stop.Closed || m.Stage == maintenancev1.StageFlash
 		given = true
 	}

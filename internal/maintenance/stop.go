@@ -17,9 +17,13 @@ import (
 // leads back to an earlier one.
 func (v *visit) run(ctx context.Context, verdict schedule.Verdict, decided bool) error {
 	stop := v.host.Status.Stop
-	if stop.NodeUID != "" && v.ownNode() == nil {
-		stop.NodeGone = true
+	if stop.NodeUID == "" && v.node != nil {
+		stop.NodeUID = v.node.UID
+		if verdict.Grant == nil {
+			return nil // Record which Node it is before anything is done to it.
+		}
 	}
+	stop.NodeGone = stop.NodeUID != "" && v.ownNode() == nil
 	if verdict.Grant != nil {
 		accept(v.host, verdict.Grant)
 		if len(verdict.Grant.Admit) > 0 {
@@ -56,8 +60,9 @@ func (v *visit) run(ctx context.Context, verdict schedule.Verdict, decided bool)
 	if len(stage) == 0 && owedReboot(v.host) == maintenancev1.RebootNone {
 		return v.verify(ctx)
 	}
-	if stop.NodeGone && v.node != nil && idle {
-		// Another Node has the name, and has not been cleared. What is left needs a stop of its own.
+	started := slices.ContainsFunc(v.host.Status.Changes, func(c maintenancev1.ChangeStatus) bool { return c.Started })
+	if (v.replaced() && idle) || (stop.NodeGone && !started) {
+		// Nothing says that the machine is clear of work. What is left needs a stop of its own.
 		return v.release(ctx)
 	}
 	if cleared, err := v.clear(ctx); err != nil || !cleared {
@@ -81,6 +86,9 @@ func (v *visit) ownNode() *corev1.Node {
 	}
 	return v.node
 }
+
+// replaced reports whether another Node has taken the name since the stop was opened.
+func (v *visit) replaced() bool { return v.host.Status.Stop.NodeGone && v.node != nil }
 
 // stepID names the stop, and is never the same for two stops.
 func (v *visit) stepID() string {
@@ -136,16 +144,14 @@ func (v *visit) release(ctx context.Context) error {
 	if err := v.deleteActionJobs(ctx); err != nil {
 		return err
 	}
+	if err := v.callOffReboot(ctx); err != nil {
+		return err
+	}
 	if err := v.restoreNode(ctx); err != nil {
 		return err
 	}
 	if err := v.removeSignals(ctx); err != nil {
 		return err
-	}
-	if reboot := v.host.Status.Stop.Reboot; reboot != nil && !reboot.Finished {
-		if err := v.showReboot(ctx, false); err != nil {
-			return err
-		}
 	}
 	closeStop(v.host, v.now)
 	if len(v.host.Status.Changes) > 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -49,11 +50,18 @@ func (v *visit) wait(phase maintenancev1.Phase, reason maintenancev1.WaitReason,
 	}
 }
 
-// reportError shows a request that the API server refused, so that the host
-// does not sit in its phase without a reason. Passing errors are only retried.
+// reportError shows why a step could not be taken, so that the host does not
+// sit in its phase without a reason or past its deadline. The step is tried again.
 func (v *visit) reportError(err error) {
-	if kube.Refused(err) {
+	status := &v.host.Status
+	switch wait := status.Wait; {
+	case err == nil || apierrors.IsConflict(err):
+	case kube.Refused(err):
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitRequestRefused, err.Error(), 0)
+	case wait != nil && wait.Deadline != nil:
+		v.wait(status.Phase, wait.Reason, err.Error(), wait.Deadline.Sub(wait.Since.Time))
+	default:
+		v.wait(status.Phase, maintenancev1.WaitAPIServer, err.Error(), v.rules.DrainDeadline)
 	}
 }
 

@@ -175,6 +175,11 @@ type ChangeStatus struct {
 	// +optional
 	Started bool `json:"started,omitempty"`
 
+	// Drain is the drain that the change had at its turn. It stays in force for
+	// the reboot if the change is withdrawn.
+	// +optional
+	Drain *Drain `json:"drain,omitempty"`
+
 	// Slot names the pool in which the change holds a slot.
 	// +optional
 	Slot string `json:"slot,omitempty"`

@@ -53,6 +53,7 @@ const (
 	WaitConfirmation    WaitReason = "Confirmation"
 	WaitNode            WaitReason = "Node"
 	WaitOtherRequestors WaitReason = "OtherRequestors"
+	WaitAPIServer       WaitReason = "APIServer"
 )
 
 // Reasons for which a stop has failed.

@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNoRoom means that no cluster can take a DPU.
-var ErrNoRoom = errors.New("no DPUCluster that matches the selector is Ready and has room")
+var ErrNoRoom = errors.New("no static DPUCluster that matches the selector is Ready and has room")
 
 // Allocator assigns DPUs to clusters. It counts an assignment from the moment
 // that it makes it, so concurrent reconciles cannot overfill a cluster.
@@ -66,6 +66,11 @@ func NewAllocator(ctx context.Context, mgr manager.Manager) (*Allocator, error) 
 // Of returns the key of a DPU's cluster. Its name is empty until one has been assigned.
 func Of(dpu *provisioningv1.DPU) client.ObjectKey {
 	return client.ObjectKey{Namespace: cmp.Or(dpu.Spec.Cluster.Namespace, dpu.Namespace), Name: dpu.Spec.Cluster.Name}
+}
+
+// Usable reports whether DPUs can join a cluster. Another vendor's may be Ready, but we have no connection to it.
+func Usable(c *provisioningv1.DPUCluster) bool {
+	return c.Spec.Type == provisioningv1.StaticCluster && c.Status.Phase == provisioningv1.ClusterReady
 }
 
 // Changed reports whether an update to a cluster matters to the DPUs that are in it or look for one.
@@ -116,7 +121,7 @@ func (a *Allocator) choose(ctx context.Context, dpu client.ObjectKey, selector *
 	var open []*provisioningv1.DPUCluster
 	for i := range list.Items {
 		c := &list.Items[i]
-		if c.Status.Phase == provisioningv1.ClusterReady && c.DeletionTimestamp == nil && others(c) < c.Spec.MaxNodes && kube.Matches(selector, c) {
+		if Usable(c) && c.DeletionTimestamp == nil && others(c) < c.Spec.MaxNodes && kube.Matches(selector, c) {
 			open = append(open, c)
 		}
 	}

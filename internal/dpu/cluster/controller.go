@@ -27,6 +27,9 @@ const (
 	unhealthyInterval = 5 * time.Second
 	// countInterval spaces the writes that change nothing but the count of nodes.
 	countInterval = time.Second
+	// toleratedFailures is how many probes in a row may fail on a Ready cluster. A
+	// cluster that is not Ready ends the stops that wait for it, so a blip would cost drains.
+	toleratedFailures = 2
 )
 
 type reconciler struct {
@@ -36,6 +39,8 @@ type reconciler struct {
 	probes      kube.Background[probe]
 	probed      kube.Pacer
 	counted     kube.Pacer
+	// failures needs no lock, since the controller has one worker.
+	failures map[client.ObjectKey]int
 }
 
 type probe struct {
@@ -45,7 +50,7 @@ type probe struct {
 
 // Setup adds the DPUCluster controller, which keeps connections filled.
 func Setup(mgr manager.Manager, env kube.Env, connections *Connections, allocator *Allocator) error {
-	r := &reconciler{Env: env, connections: connections, allocator: allocator}
+	r := &reconciler{Env: env, connections: connections, allocator: allocator, failures: map[client.ObjectKey]int{}}
 	return builder.ControllerManagedBy(mgr).Named("dpucluster").
 		For(&provisioningv1.DPUCluster{}).
 		WatchesRawSource(&r.probes).
@@ -123,6 +128,7 @@ func conditions(c *provisioningv1.DPUCluster, now time.Time) kube.Conditions {
 func (r *reconciler) disconnect(key client.ObjectKey) {
 	r.probes.Forget(key)
 	r.probed.Forget(key)
+	delete(r.failures, key)
 	r.connections.set(key, nil)
 }
 
@@ -144,7 +150,7 @@ func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, no
 	}
 
 	interval := unhealthyInterval
-	if c.Status.Phase == provisioningv1.ClusterReady {
+	if c.Status.Phase == provisioningv1.ClusterReady && r.failures[key] == 0 {
 		interval = healthyInterval
 	}
 	ready := meta.FindStatusCondition(c.Status.Conditions, provisioningv1.DPUClusterCondReady)
@@ -160,9 +166,12 @@ func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, no
 	}
 	r.probed.Mark(key, now)
 	if result.err != nil {
-		notReady(provisioningv1.ClusterNotReady, "Unreachable", fmt.Sprintf("with the kubeconfig in Secret %s: %v", c.Spec.Kubeconfig, result.err))
+		if r.failures[key]++; c.Status.Phase != provisioningv1.ClusterReady || r.failures[key] > toleratedFailures {
+			notReady(provisioningv1.ClusterNotReady, "Unreachable", fmt.Sprintf("with the kubeconfig in Secret %s: %v", c.Spec.Kubeconfig, result.err))
+		}
 		return unhealthyInterval, nil
 	}
+	delete(r.failures, key)
 	c.Status.Phase, c.Status.Version = provisioningv1.ClusterReady, result.version
 	conditions(c, now).True(provisioningv1.DPUClusterCondCreated)
 	conditions(c, now).True(provisioningv1.DPUClusterCondReady)

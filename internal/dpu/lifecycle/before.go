@@ -55,10 +55,10 @@ func (v *visit) checkCluster(ctx context.Context) (outcome, error) {
 		return waiting("NoDPUCluster", "%v", cluster.ErrNoRoom), nil
 	}
 	found, err := kube.Find[provisioningv1.DPUCluster](ctx, v.Cache, key.Namespace, key.Name)
-	if err != nil || (found != nil && found.Status.Phase == provisioningv1.ClusterReady) {
+	if err != nil || (found != nil && cluster.Usable(found)) {
 		return done, err
 	}
-	return waiting("DPUClusterNotReady", "DPUCluster %s is not Ready", key), nil
+	return waiting("DPUClusterNotReady", "DPUCluster %s is not a static cluster that is Ready", key), nil
 }
 
 // connect returns the connection to the DPU's cluster, or nil and the outcome for the meantime.
@@ -119,7 +119,9 @@ func (v *visit) checkInterface(ctx context.Context) (outcome, error) {
 	switch {
 	case err != nil || !ok:
 		return detour(provisioningv1.DPUInitializing), err
-	case !v.hasTurn():
+	case !v.hasTurn() && (v.stored.Status.Phase != provisioningv1.DPUError || v.phase == provisioningv1.DPUInitializeInterface):
+		// A failure costs the turn. The step that failed goes on without one, short of
+		// the flash, since asking for a new turn would clear a failure that has not passed.
 		return detour(provisioningv1.DPUNodeEffect), nil
 	}
 	return done, nil

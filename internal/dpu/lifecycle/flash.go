@@ -2,7 +2,9 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +41,9 @@ type reply struct {
 	task *redfish.Task
 	// lost is true if the BMC has forgotten whatever it was doing for the attempt.
 	lost bool
+	// refused is true if the BMC turned the install down, so that it has certainly not begun.
+	refused bool
+	ended   time.Time
 }
 
 // call runs fn against the DPU's BMC in the background. Until it has a reply it returns the outcome for the meantime.
@@ -51,8 +56,13 @@ func (v *visit) call(purpose string, fn func(context.Context, *redfish.Client, *
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		r.err = v.BMCs.Do(ctx, device, func(ctx context.Context, c *redfish.Client) error { return fn(ctx, c, &r) })
+		r.ended = v.Clock.Now()
 		return r
 	})
+	if ok && v.now.Sub(result.ended) > pollInterval {
+		// Nobody was waiting for this reply when it came, and the BMC has moved on.
+		return v.call(purpose, fn)
+	}
 	if !ok {
 		return nil, busy
 	}
@@ -65,10 +75,13 @@ func (v *visit) call(purpose string, fn func(context.Context, *redfish.Client, *
 func (v *visit) tooSoon(interval time.Duration) (outcome, bool) {
 	said := meta.FindStatusCondition(v.stored.Status.Conditions, provisioningv1.DPUCondReady)
 	early := v.asked.Early(v.key, v.now, interval)
-	if early == 0 || said == nil || v.previous != "" || v.calls.Pending(v.key) {
+	if early == 0 || v.calls.Pending(v.key) {
 		return outcome{}, false
 	}
 	v.comeBackIn(early)
+	if said == nil || v.previous != "" {
+		return busy, true
+	}
 	if v.stored.Status.Phase == provisioningv1.DPUError {
 		return failing(said.Reason, "%s", said.Message), true
 	}
@@ -117,18 +130,21 @@ func (v *visit) takeRshim(ctx context.Context) (outcome, error) {
 // prepare gives the agent its identity and records the attempt.
 func (v *visit) prepare(ctx context.Context) (outcome, error) {
 	if v.survey == nil {
-		return detour(provisioningv1.DPUConfigFWParameters), nil
+		if result, err := v.takeRshim(ctx); err != nil || result.kind != kindDone {
+			return result, err
+		}
 	}
 	connection, result, err := v.connect(ctx)
 	if connection == nil {
 		return result, err
 	}
 	// A Node of this name belongs to the OS that is about to be erased.
-	if err := connection.Remove(ctx, v.dpu.Name); err != nil {
-		return outcome{}, err
+	if err := errors.Join(connection.Remove(ctx, v.dpu.Name), install.EnsureIdentity(ctx, v.Direct, v.dpu)); err != nil {
+		v.comeBackIn(retryInterval)
+		return waiting("APIServerError", "%v", err), nil
 	}
-	if err := install.EnsureIdentity(ctx, v.Direct, v.dpu); err != nil {
-		return outcome{}, err
+	if !v.hasTurn() {
+		return detour(provisioningv1.DPUNodeEffect), nil
 	}
 
 	status := &v.dpu.Status
@@ -188,6 +204,9 @@ func (v *visit) install(context.Context) (outcome, error) {
 	if r == nil {
 		return result, nil
 	}
+	if r.refused {
+		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error())), nil
+	}
 	if r.err != nil {
 		return v.bmcError(r.err), nil
 	}
@@ -246,6 +265,9 @@ func (v *visit) followTask() func(context.Context, *redfish.Client, *reply) erro
 		case mayStart:
 			r.task = &redfish.Task{}
 			r.task.ID, err = c.InstallOS(ctx, uri)
+			// An update in progress may be this attempt's own, from a request that seemed lost.
+			var answer *redfish.StatusError
+			r.refused = errors.As(err, &answer) && answer.Code < http.StatusInternalServerError && !errors.Is(err, redfish.ErrUpdateInProgress)
 		}
 		return err
 	}

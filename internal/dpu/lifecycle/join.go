@@ -142,6 +142,9 @@ func (v *visit) stayReady(ctx context.Context) (outcome, error) {
 		operational.False(condition, result.reason, result.message)
 		return rest, nil
 	}
+	if err := v.uninvite(ctx, connection); err != nil {
+		return outcome{}, err
+	}
 	joined := connection.Node(v.dpu.Name)
 	switch {
 	case joined == nil:

@@ -23,6 +23,11 @@ func (m *member) report(ctx context.Context) error {
 	}
 	change := m.change(m.dpu, true)
 	lifecycle.Report(m.dpu, &change)
+	if reboot := m.dpu.Status.RebootStatus; change.State == maintenancev1.ChangeStaged && reboot != nil && reboot.Phase == provisioningv1.RebootStatusSucceeded &&
+		(m.host == nil || m.host.Status.Reboots <= change.ObservedReboots) {
+		// The HostMaintenance has been made anew, and would take the reboot for one that is still to come.
+		change.Reboot, change.ObservedReboots = maintenancev1.RebootNone, 0
+	}
 	if change.State == maintenancev1.ChangeConfirmed {
 		// A DPU at rest registers nothing, and what it has registered does not follow later edits.
 		if current := m.current(); current == nil || (current.State == change.State && current.Revision == change.Revision) {

@@ -82,7 +82,7 @@ func TestBMCThatStaysBrokenIsANamedFailureThatKeepsItsHost(t *testing.T) {
 }
 
 func TestWrongPasswordIsNamedAndNeverLocksTheAccount(t *testing.T) {
-	// This card's firmware locks the account at the fourth failure, and discovery has had its try.
+	// This card's firmware locks the account at the fourth failure, and has refused the shared password.
 	f := fleetOf(t, wrongPasswordHost, 1)
 	secret := f.ownPassword(0, "Not-the-password-1")
 	f.apply().awaitCondition(f.deviceConditions, provisioningv1.DPUDeviceCondReady, "password", secret.Name)

@@ -101,7 +101,10 @@ func startWorld() error {
 		ManagerBinary:    self,
 		ManagerArgs:      []string{"--join-token-ttl", joinTokenTTL.String()},
 		InterceptManager: world.killer.wrap,
-		Card: func(host, _ int, c *bmc.Config) {
+		Card: func(host, card int, c *bmc.Config) {
+			if card > 0 {
+				return
+			}
 			switch host {
 			case wrongPasswordHost:
 				c.Password, c.Firmware = otherPassword, bmc.OldFirmware
@@ -136,5 +139,7 @@ func startWorld() error {
 	m := world.lab.Manifests()
 	m.DPUSet, m.DPUNodes = nil, nil
 	m.Config.Spec.ProvisioningController.OSInstallTimeout = &metav1.Duration{Duration: installTimeout}
-	return errors.Join(world.lab.Apply(ctx, m), world.api.Create(ctx, policy), world.api.Create(ctx, m.UpgradeBFB))
+	// Discovery could not name this card, and would look again after each restart.
+	unreadable := deviceFor(world.lab.Hosts()[wrongPasswordHost].Cards[0])
+	return errors.Join(world.api.Create(ctx, unreadable), world.lab.Apply(ctx, m), world.api.Create(ctx, policy), world.api.Create(ctx, m.UpgradeBFB))
 }

@@ -17,17 +17,14 @@ import (
 	"github.com/pitcrew/pitcrew/internal/lab"
 )
 
-// killer stands between the manager and the API server. While it is armed, the
-// manager dies after each write has been stored and before it hears so.
+// killer stands between the manager and the API server. It can have the
+// manager die after a write has been stored and before the manager hears so.
 type killer struct {
-	armed  atomic.Bool
+	// lethal, if set, says whether the next write is to be the manager's last.
+	lethal atomic.Pointer[func() bool]
 	kills  atomic.Int32
 	writes atomic.Int32
-
-	mu sync.Mutex
-	// lastToken is true if the last token request was fatal. One stores nothing,
-	// so dying after every one would never let an install through.
-	lastToken bool
+	mu     sync.Mutex
 }
 
 func (k *killer) wrap(next http.Handler) http.Handler {
@@ -37,18 +34,12 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 			return
 		}
 		k.writes.Add(1)
-		if !k.armed.Load() {
+		if lethal := k.lethal.Load(); lethal == nil || !(*lethal)() {
 			next.ServeHTTP(w, r)
 			return
 		}
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if strings.HasSuffix(r.URL.Path, "/token") {
-			if k.lastToken = !k.lastToken; !k.lastToken {
-				next.ServeHTTP(w, r)
-				return
-			}
-		}
 		reply := httptest.NewRecorder()
 		next.ServeHTTP(reply, r)
 		if reply.Code < http.StatusMultipleChoices {
@@ -67,13 +58,21 @@ func TestManagerDyingAfterEveryWriteRepeatsNothingAndLeavesNothing(t *testing.T)
 	f.await("the card has been discovered", func() bool { return len(f.device(0).Status.Conditions) > 0 })
 	awaitQuiet(t)
 	labels := f.node(0).Labels
-	world.killer.armed.Store(true)
-	defer world.killer.armed.Store(false)
+	var delivered atomic.Int32
+	// A transfer dies with the manager that feeds it, and the manager writes during
+	// every transfer. So the first attempt at each is killed, and the next is spared.
+	lethal := func() bool {
+		progress := f.dpu(0).Status.Progress
+		return progress == nil || progress.Install == nil || progress.Install.Number == 1 || progress.Install.Over ||
+			f.hosts[0].Cards[0].BMC.Stats().InstallsCompleted > int(delivered.Load())
+	}
+	world.killer.lethal.Store(&lethal)
+	defer world.killer.lethal.Store(nil)
 
 	check := func(stops int) {
 		f.converge()
 		f.await("the host is in service", func() bool { return !f.record(0).Drained })
-		// A transfer dies with the manager that feeds it, so only completed flashes are counted.
+		delivered.Add(1)
 		got := f.counts(0)
 		assert.Equal(t, counts{Drains: stops, Flashes: stops, Reboots: stops, CutFlashes: got.CutFlashes}, got)
 		assert.Equal(t, labels, f.node(0).Labels)

@@ -144,10 +144,14 @@ func (f *fleet) ownPassword(host int, password string) *corev1.Secret {
 		Data:       map[string][]byte{provisioningv1.BMCPasswordKey: []byte(password)},
 	}
 	f.create(secret)
-	device := &provisioningv1.DPUDevice{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: f.nodes[host].Spec.DPUs[0].Name}}
-	card := f.hosts[host].Cards[0]
-	device.Spec = provisioningv1.DPUDeviceSpec{SerialNumber: card.Serial, BMCIP: card.BMC.Addr().Addr().String(), BMCPort: int32(card.BMC.Addr().Port())}
-	f.create(device) // Unless discovery has.
+	device := deviceFor(f.hosts[host].Cards[0])
 	edit(f.t, device, func(d *provisioningv1.DPUDevice) { d.Spec.BMCCredentialSecretName = secret.Name })
 	return secret
+}
+
+func deviceFor(card *lab.Card) *provisioningv1.DPUDevice {
+	return &provisioningv1.DPUDevice{
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: provisioningv1.DPUDeviceName(card.Serial)},
+		Spec:       provisioningv1.DPUDeviceSpec{SerialNumber: card.Serial, BMCIP: card.BMC.Addr().Addr().String(), BMCPort: int32(card.BMC.Addr().Port())},
+	}
 }

@@ -55,7 +55,7 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenance
 		Force:               spec.Force,
 		DeleteEmptyDirData:  spec.DeleteEmptyDir,
 		IgnoreAllDaemonSets: true,
-		AdditionalFilters:   []kubectldrain.PodFilter{skipOwnJobs},
+		AdditionalFilters:   []kubectldrain.PodFilter{skipHooksFor(node.Name)},
 		Out:                 io.Discard,
 		ErrOut:              io.Discard,
 	}
@@ -82,17 +82,33 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenance
 	return left, nil
 }
 
-func skipOwnJobs(pod corev1.Pod) kubectldrain.PodDeleteStatus {
-	if pod.Labels[maintenancev1.ManagedLabel] == "true" {
-		return kubectldrain.MakePodDeleteStatusSkip()
+// hookHost returns the host whose custom action or reboot script a pod runs, or "".
+func hookHost(pod *corev1.Pod) string {
+	if pod.Labels[maintenancev1.ManagedLabel] != "true" {
+		return ""
 	}
-	return kubectldrain.MakePodDeleteStatusOkay()
+	return pod.Annotations[maintenancev1.HostAnnotation]
+}
+
+// skipHooksFor leaves out the host's own hooks, and those that have ended.
+func skipHooksFor(host string) kubectldrain.PodFilter {
+	return func(pod corev1.Pod) kubectldrain.PodDeleteStatus {
+		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		if owner := hookHost(&pod); owner == host || (owner != "" && ended) {
+			return kubectldrain.MakePodDeleteStatusSkip()
+		}
+		return kubectldrain.MakePodDeleteStatusOkay()
+	}
 }
 
 // evict asks for a pod to go, and says why it is still there.
 func (d *Drainer) evict(ctx context.Context, pod *corev1.Pod) string {
 	if pod.DeletionTimestamp != nil {
 		return "is terminating"
+	}
+	if host := hookHost(pod); host != "" {
+		// Its Job would run it again, and a reboot script would reboot twice.
+		return "is at work on host " + host
 	}
 	// The typed client would sit out the server's Retry-After, up to ten times.
 	err := d.client.CoreV1().RESTClient().Post().MaxRetries(0).

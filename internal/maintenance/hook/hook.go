@@ -106,7 +106,7 @@ func parse(source *corev1.ConfigMap, key string) (corev1.PodTemplateSpec, error)
 // prepare tells the pod which host it is for. What the user has set under the same name stays.
 func prepare(template *corev1.PodTemplateSpec, host Host, infoPath string, env []corev1.EnvVar) {
 	template.Labels = kube.Merged(host.DPUNode.Labels, template.Labels, map[string]string{maintenancev1.ManagedLabel: "true"})
-	template.Annotations = kube.Merged(host.DPUNode.Annotations, template.Annotations)
+	template.Annotations = kube.Merged(host.DPUNode.Annotations, template.Annotations, map[string]string{maintenancev1.HostAnnotation: host.DPUNode.Name})
 	spec := &template.Spec
 	if spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		spec.RestartPolicy = corev1.RestartPolicyNever
@@ -136,17 +136,25 @@ func prepare(template *corev1.PodTemplateSpec, host Host, infoPath string, env [
 			}
 		}
 	}
-	keepOff(spec, host.Avoid)
+	keepOff(spec, host)
 }
 
-// keepOff keeps the pod away from hosts that are going down, unless the user has placed it.
-func keepOff(spec *corev1.PodSpec, nodes []string) {
+// keepOff keeps the pod away from hosts that are going down, unless the user has
+// placed it. Only its own is ruled out: the others may be all that there is, and come back.
+func keepOff(spec *corev1.PodSpec, host Host) {
 	if spec.Affinity == nil {
 		spec.Affinity = &corev1.Affinity{}
 	}
 	if spec.NodeName != "" || spec.Affinity.NodeAffinity != nil || spec.NodeSelector[corev1.LabelHostname] != "" {
 		return
 	}
+	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution:  &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{noneOf(host.DPUNode.Name)}},
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: noneOf(host.Avoid...)}},
+	}
+}
+
+func noneOf(nodes ...string) corev1.NodeSelectorTerm {
 	var term corev1.NodeSelectorTerm
 	for _, node := range nodes {
 		// A field requirement takes one value.
@@ -154,7 +162,5 @@ func keepOff(spec *corev1.PodSpec, nodes []string) {
 			Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
 		})
 	}
-	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
-	}
+	return term
 }

@@ -133,7 +133,8 @@ func (d *decider) extend(q *queue) {
 		grant.Admit = names(ready)
 	}
 	lacking := q.lackingSlots(grant.Admit)
-	if q.Status.Phase != maintenancev1.PhaseFailed {
+	// A failed host cannot use a slot, unless the wait for one is what it has failed by.
+	if wait := q.Status.Wait; q.Status.Phase != maintenancev1.PhaseFailed || (wait != nil && wait.Reason == maintenancev1.WaitSlot) {
 		grant.Slots = d.pools.freeSlots(lacking)
 	}
 	switch {
