@@ -173,7 +173,7 @@ spec:
                         timeout:
                           description: Timeout is how long to wait for them.
                           maxLength: 32
-                          pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                           type: string
                       required:
                       - count
@@ -314,6 +314,7 @@ spec:
                   - requestor
                   - revision
                   type: object
+                  x-kubernetes-map-type: atomic
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -593,6 +594,7 @@ spec:
                 - since
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         type: object
     served: true
     storage: true

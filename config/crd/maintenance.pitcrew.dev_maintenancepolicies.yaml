@@ -56,25 +56,25 @@ spec:
                   change:
                     description: Change bounds each turn. The default is 3h.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                   drain:
                     description: Drain bounds evictions and custom actions. The default
                       is 10m.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                   reboot:
                     description: Reboot bounds a reboot script, and the Node's return.
                       The default is 30m.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                   verify:
                     description: Verify bounds the wait for confirmations. The default
                       is 1h.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                 type: object
               gather:
@@ -86,20 +86,20 @@ spec:
                     description: Max caps that wait, counted from the host's oldest
                       change. The default is 1m.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                   preparing:
                     description: |-
                       Preparing is how long a Preparing change holds back the host's other
                       changes. The default is 30m.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                   quiet:
                     description: Quiet is how long no new change must have been registered.
                       The default is 5s.
                     maxLength: 32
-                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
                 type: object
               paused:

@@ -313,6 +313,7 @@ spec:
                 description: SerialNumber is the serial number that the BMC reports.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -209,6 +209,7 @@ spec:
                 - HostlessDPUReboot
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-validations:
             - fieldPath: .kubeNodeRef
               message: kubeNodeRef is immutable once set

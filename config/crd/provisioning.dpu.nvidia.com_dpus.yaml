@@ -977,6 +977,7 @@ spec:
             required:
             - phase
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-validations:
             - fieldPath: .dpfVersion
               message: dpfVersion is immutable once set

@@ -119,7 +119,7 @@ rules:
   resources:
   - hostmaintenances/status
   verbs:
-  - patch
+  - update
 - apiGroups:
   - maintenance.pitcrew.dev
   resources:
@@ -141,7 +141,7 @@ rules:
   resources:
   - dpfoperatorconfigs/status
   verbs:
-  - patch
+  - update
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
@@ -162,10 +162,10 @@ rules:
   - dpudiscoveries/status
   - dpunodemaintenances/status
   - dpunodes/status
-  - dpus/status
+  - dpusets/finalizers
   - dpusets/status
   verbs:
-  - patch
+  - update
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
@@ -201,8 +201,9 @@ rules:
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
-  - dpusets/finalizers
+  - dpus/status
   verbs:
+  - patch
   - update
 - apiGroups:
   - rbac.authorization.k8s.io

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,6 +35,10 @@ func newManagerCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if os.Getenv("GOGC") == "" {
+				// The heap is small and a rollout churns it, so Go's default would collect all the time.
+				debug.SetGCPercent(300)
+			}
 			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
@@ -51,6 +56,7 @@ func newManagerCommand(global *globalFlags) *cobra.Command {
 	flags.StringVar(&options.ImageAddress, "image-address", ":8080", "address to serve images and the agent on")
 	flags.StringVar(&options.HealthAddress, "health-address", ":8081", "address to serve /healthz and /readyz on")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", "0", `address to serve /metrics on, or "0" for none`)
+	flags.StringVar(&options.ProfileAddress, "profile-address", "0", `address to serve /debug/pprof on, or "0" for none`)
 	flags.StringVar(&options.Webhook.Address, "webhook-address", ":9443", "address to serve the admission webhooks on")
 	flags.StringVar(&options.Webhook.URL, "webhook-url", "", "https://host[:port] at which the API server reaches --webhook-address")
 	cobra.CheckErr(command.MarkFlagRequired("webhook-url"))

@@ -63,6 +63,7 @@ func Seconds(t time.Time) metav1.Time {
 
 // Truncate shortens text to a size that fits a condition or an event.
 func Truncate(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	if len(text) <= maxMessage {
 		return text
 	}

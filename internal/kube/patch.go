@@ -23,12 +23,13 @@ func Patch(ctx context.Context, c client.Client, before, after client.Object) er
 	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-// PatchStatus is Patch for the status.
-func PatchStatus(ctx context.Context, c client.Client, before, after client.Object) error {
+// UpdateStatus is Patch for the status. It sends the whole object, which costs
+// the API server less than merging a patch into a custom resource does.
+func UpdateStatus(ctx context.Context, c client.Client, before, after client.Object) error {
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
-	return c.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return c.Status().Update(ctx, after)
 }
 
 // Quietly wraps a reconciler so that a conflict, which only means that the

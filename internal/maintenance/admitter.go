@@ -19,7 +19,7 @@ import (
 
 // passInterval is the least time between two decisions. Each looks at the whole
 // fleet, so a burst of events is better answered once.
-const passInterval = 20 * time.Millisecond
+const passInterval = 50 * time.Millisecond
 
 // admitter runs schedule.Decide on the cache, and holds its verdicts.
 //

@@ -76,7 +76,9 @@ func (r *hostReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	var actErr error
 	if host.Status.Stop == nil {
 		v.queue(verdict)
+		ctx = kube.For(ctx, host)
 	} else {
+		ctx = kube.For(ctx, host)
 		actErr = v.run(ctx, verdict, decided)
 		v.reportError(actErr)
 	}
@@ -137,7 +139,7 @@ func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance)
 		v.comeBackIn(delay)
 		return nil
 	}
-	if err := kube.PatchStatus(ctx, v.Client, before, v.host); err != nil {
+	if err := kube.UpdateStatus(ctx, v.Client, before, v.host); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	v.written.Mark(client.ObjectKeyFromObject(v.host), v.now)
@@ -151,7 +153,8 @@ func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance)
 	return nil
 }
 
-// messageDelay returns how long to put off a write that changes only the wait's message.
+// messageDelay returns how long to put off a write that nobody acts on: one that
+// changes only the wait's message, or acknowledges a confirmation within a stop.
 func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duration {
 	wait := v.host.Status.Wait
 	if wait == nil || before.Status.Wait == nil {
@@ -159,6 +162,11 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 	}
 	reworded := before.Status.DeepCopy()
 	reworded.Wait.Message = wait.Message
+	for _, m := range members(v.host, maintenancev1.StepConfirmed) {
+		if was := reworded.ChangeStatus(m.Name); was != nil && was.Step == maintenancev1.StepStaged {
+			was.Step, reworded.ObservedGeneration = maintenancev1.StepConfirmed, v.host.Generation
+		}
+	}
 	if !equality.Semantic.DeepEqual(*reworded, v.host.Status) {
 		return 0
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=update
 
 // beginReboot records the intent to reboot. The next visit acts on it.
 func (v *visit) beginReboot() {
@@ -182,5 +182,5 @@ func (v *visit) showReboot(ctx context.Context, inProgress bool) error {
 	}
 	kube.Conditions{List: &status.Conditions, Generation: v.dpuNode.Generation, Now: v.now}.
 		Set(provisioningv1.DPUNodeCondRebootInProgress, inProgress, reason, "")
-	return kube.PatchStatus(ctx, v.Client, before, v.dpuNode)
+	return kube.UpdateStatus(ctx, v.Client, before, v.dpuNode)
 }

@@ -29,7 +29,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=hostmaintenances,verbs=get;list;watch;patch;delete
-// +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=hostmaintenances/status,verbs=patch
+// +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=hostmaintenances/status,verbs=update
 // +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=maintenancepolicies,verbs=get;list;watch
 
 // indexByHost finds the Jobs and DPUNodeMaintenances of a host.

@@ -19,7 +19,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodemaintenances,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodemaintenances/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodemaintenances/status,verbs=update
 
 // A signal is a DPUNodeMaintenance that shows one node effect of a stop to the
 // tools that were written for DPF. It is also how they take part: they release
@@ -161,7 +161,7 @@ func markApplied(ctx context.Context, c client.Client, s *signal, stop *maintena
 	before := s.DeepCopy()
 	s.Status.NodeEffectSyncStartTime = stop.Started.DeepCopy()
 	kube.Conditions{List: &s.Status.Conditions, Generation: s.Generation, Now: now}.True(provisioningv1.DPUNodeMaintenanceCondNodeEffectApplied)
-	return kube.PatchStatus(ctx, c, before, s)
+	return kube.UpdateStatus(ctx, c, before, s)
 }
 
 // signals returns every DPUNodeMaintenance of the host, whoever made it.

@@ -12,10 +12,9 @@ import (
 
 // This file moves changes through their steps. It only edits the status in memory.
 
-var (
-	stageOrder  = []maintenancev1.Stage{maintenancev1.StagePlaybook, maintenancev1.StageGPU, maintenancev1.StageNIC, maintenancev1.StageFlash}
-	rebootOrder = []maintenancev1.RebootMethod{maintenancev1.RebootNone, maintenancev1.RebootSystem, maintenancev1.RebootSystemLevelReset, maintenancev1.RebootPowerCycle}
-)
+var rebootOrder = []maintenancev1.RebootMethod{
+	maintenancev1.RebootNone, maintenancev1.RebootSystem, maintenancev1.RebootSystemLevelReset, maintenancev1.RebootPowerCycle,
+}
 
 func stronger(a, b maintenancev1.RebootMethod) maintenancev1.RebootMethod {
 	if slices.Index(rebootOrder, b) > slices.Index(rebootOrder, a) {
@@ -79,9 +78,11 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 		}
 		holdLimits(host.Status.Stop, change)
 	case maintenancev1.ChangeStaged:
+		// What has been owed since the turn stands, whatever count the requestor gives.
+		owed := answer.Reboot != maintenancev1.RebootNone
 		answer.Reboot = maintenancev1.RebootNone
 		// A count from the future gets one reboot, not one after another until the host catches up.
-		if seen := change.ObservedReboots; seen == host.Status.Reboots || (seen > host.Status.Reboots && host.Status.Stop.Reboot == nil) {
+		if seen := change.ObservedReboots; owed || seen == host.Status.Reboots || (seen > host.Status.Reboots && host.Status.Stop.Reboot == nil) {
 			answer.Reboot = change.Reboot
 		}
 		if answer.Reboot != maintenancev1.RebootNone || answer.Step != maintenancev1.StepVerify {
@@ -159,9 +160,7 @@ func currentStage(host *maintenancev1.HostMaintenance) []member {
 	if len(deciding) == 0 {
 		return nil
 	}
-	stage := slices.MinFunc(deciding, func(a, b member) int {
-		return slices.Index(stageOrder, a.Stage) - slices.Index(stageOrder, b.Stage)
-	}).Stage
+	stage := slices.MinFunc(deciding, func(a, b member) int { return schedule.InTurn(a.Change, b.Change) }).Stage
 	return slices.DeleteFunc(work, func(m member) bool { return m.Stage != stage })
 }
 

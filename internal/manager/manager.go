@@ -28,6 +28,8 @@ const (
 	leaseName = "pitcrew"
 	// leaseTimeout leaves room for a second try within the time that a leader has to renew.
 	leaseTimeout = 5 * time.Second
+	// concurrentWrites keeps an API server busy, and its own queue short.
+	concurrentWrites = 4
 )
 
 // Options configure the manager. The command's help describes each.
@@ -44,6 +46,7 @@ type Options struct {
 	ImageAddress   string
 	HealthAddress  string
 	MetricsAddress string
+	ProfileAddress string
 	Webhook        admission.Options
 }
 
@@ -53,7 +56,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	config = rest.CopyConfig(config)
+	config.Wrap(kube.NewWriteGate(concurrentWrites).Wrap)
 	settings := kube.ManagerOptions()
+	settings.PprofBindAddress = options.ProfileAddress
 	settings.HealthProbeBindAddress, settings.Metrics.BindAddress = options.HealthAddress, options.MetricsAddress
 	settings.LeaderElection, settings.LeaderElectionID, settings.LeaderElectionResourceLockInterface = true, leaseName, lock
 	settings.LeaderElectionReleaseOnCancel = true

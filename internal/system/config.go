@@ -15,7 +15,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/version"
 )
 
-// +kubebuilder:rbac:groups=operator.dpu.nvidia.com,resources=dpfoperatorconfigs/status,verbs=patch
+// +kubebuilder:rbac:groups=operator.dpu.nvidia.com,resources=dpfoperatorconfigs/status,verbs=update
 
 type reconciler struct{ kube.Env }
 
@@ -45,5 +45,5 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		conditions.Set(operatorv1.ConditionReady, true, "Success", "")
 	}
 	config.Status.ObservedGeneration, config.Status.Version = config.Generation, version.Version
-	return reconcile.Result{}, client.IgnoreNotFound(kube.PatchStatus(ctx, r.Client, before, config))
+	return reconcile.Result{}, client.IgnoreNotFound(kube.UpdateStatus(ctx, r.Client, before, config))
 }

@@ -7,6 +7,7 @@ import (
 
 // Change is one requestor's work on one host. The requestor owns it through
 // server-side apply, and reports its progress in it.
+// +structType=atomic
 type Change struct {
 	// Name tells the change apart from the others on the host.
 	// +kubebuilder:validation:MinLength=1
@@ -228,7 +229,7 @@ type Siblings struct {
 	// Timeout is how long to wait for them.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	Timeout metav1.Duration `json:"timeout"`
 }
 

@@ -71,6 +71,7 @@ const (
 )
 
 // HostMaintenanceStatus is the coordinator's account of a host.
+// +structType=atomic
 type HostMaintenanceStatus struct {
 	// ObservedGeneration is the generation that the rest of the status answers.
 	// +optional

@@ -49,14 +49,14 @@ type GatherTimes struct {
 	// Quiet is how long no new change must have been registered. The default is 5s.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Quiet *metav1.Duration `json:"quiet,omitempty"`
 
 	// Max caps that wait, counted from the host's oldest change. The default is 1m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Max *metav1.Duration `json:"max,omitempty"`
 
@@ -64,7 +64,7 @@ type GatherTimes struct {
 	// changes. The default is 30m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Preparing *metav1.Duration `json:"preparing,omitempty"`
 }
@@ -75,28 +75,28 @@ type Deadlines struct {
 	// Drain bounds evictions and custom actions. The default is 10m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Drain *metav1.Duration `json:"drain,omitempty"`
 
 	// Change bounds each turn. The default is 3h.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Change *metav1.Duration `json:"change,omitempty"`
 
 	// Reboot bounds a reboot script, and the Node's return. The default is 30m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Reboot *metav1.Duration `json:"reboot,omitempty"`
 
 	// Verify bounds the wait for confirmations. The default is 1h.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(h|m|s|ms))+$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(h|m|s|ms))+$`
 	// +optional
 	Verify *metav1.Duration `json:"verify,omitempty"`
 }

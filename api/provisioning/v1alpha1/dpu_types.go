@@ -163,6 +163,7 @@ const (
 // DPUStatus says how far an installation has come.
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.dpfVersion) || oldSelf.dpfVersion.size() == 0 || (has(self.dpfVersion) && self.dpfVersion == oldSelf.dpfVersion)",message="dpfVersion is immutable once set",fieldPath=".dpfVersion"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.identityMode) || (has(self.identityMode) && self.identityMode == oldSelf.identityMode)",message="identityMode is immutable once set",fieldPath=".identityMode"
+// +structType=atomic
 type DPUStatus struct {
 	// Phase is the step that the DPU is at.
 	// +kubebuilder:default=Initializing

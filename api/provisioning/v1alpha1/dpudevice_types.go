@@ -91,6 +91,7 @@ type DPUDeviceClusterSpec struct {
 }
 
 // DPUDeviceStatus is what has been read from a card.
+// +structType=atomic
 type DPUDeviceStatus struct {
 	// PSID is the card's firmware board ID.
 	PSID string `json:"psid,omitempty"`

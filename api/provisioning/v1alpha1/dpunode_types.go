@@ -100,6 +100,7 @@ type DPURef struct {
 
 // DPUNodeStatus is what is known about a host.
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.kubeNodeRef) || oldSelf.kubeNodeRef.size() == 0 || (has(self.kubeNodeRef) && self.kubeNodeRef == oldSelf.kubeNodeRef)",message="kubeNodeRef is immutable once set",fieldPath=".kubeNodeRef"
+// +structType=atomic
 type DPUNodeStatus struct {
 	// Conditions say whether the host is ready, and what is being done to it.
 	// +listType=map

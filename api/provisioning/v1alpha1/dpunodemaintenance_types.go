@@ -38,6 +38,7 @@ type DPUNodeMaintenanceSpec struct {
 }
 
 // DPUNodeMaintenanceStatus says whether the effect is in place.
+// +structType=atomic
 type DPUNodeMaintenanceStatus struct {
 	// Conditions say whether the effect is in place, and what it waits for.
 	// +listType=map

@@ -41,19 +41,20 @@ type step struct {
 	when func(*state) bool
 	// run returns a remark for its condition, if it has one.
 	run func(*agent, context.Context) (string, error)
-	// report sends the status once the step is done. Otherwise it goes with the next report.
-	report bool
+	// reportFirst sends the status before a step that may not return. Otherwise it goes out
+	// when a step fails and when all are done: each report is a write, on every DPU.
+	reportFirst bool
 }
 
 var steps = []step{
-	{condition: ConditionAuthenticated, run: (*agent).authenticate, report: true},
+	{condition: ConditionAuthenticated, run: (*agent).authenticate},
 	// What has to be in place before the reboot goes here.
 	{condition: ConditionNVConfigApplied, when: (*state).undecided, run: (*agent).applyNVConfig},
-	{condition: ConditionRebootMethodChosen, when: (*state).undecided, run: (*agent).chooseReboot, report: true},
-	{condition: ConditionRebootHandled, when: (*state).rebootsItself, run: (*agent).reboot},
+	{condition: ConditionRebootMethodChosen, when: (*state).undecided, run: (*agent).chooseReboot},
+	{condition: ConditionRebootHandled, when: (*state).rebootsItself, run: (*agent).reboot, reportFirst: true},
 	// What needs the new firmware settings goes here.
 	{condition: ConditionJoined, when: (*state).configured, run: (*agent).join},
-	{condition: ConditionHostOSInitHandled, when: (*state).configured, run: (*agent).releaseHost, report: true},
+	{condition: ConditionHostOSInitHandled, when: (*state).configured, run: (*agent).releaseHost},
 }
 
 // Options are the agent's surroundings, other than the machine. The zero value works.
@@ -137,18 +138,22 @@ func newAgent(machine Machine, opts Options) (*agent, error) {
 
 // runSteps fails only when ctx ends or the DPU is replaced.
 func (a *agent) runSteps(ctx context.Context) error {
+	report := func() error { return a.retry(ctx, "Report", func() error { return a.report(ctx) }, a.pause) }
 	for _, s := range steps {
 		if s.when != nil && !s.when(&a.state) {
 			continue
 		}
-		if err := a.retry(ctx, s.condition, func() error { return a.attempt(ctx, s) }, a.pauseOrNewSecret); err != nil {
-			return err
-		}
-		if s.report {
-			if err := a.retry(ctx, "Report", func() error { return a.report(ctx) }, a.pause); err != nil {
+		if s.reportFirst {
+			if err := report(); err != nil {
 				return err
 			}
 		}
+		if err := a.retry(ctx, s.condition, func() error { return a.attempt(ctx, s) }, a.pauseOrNewSecret); err != nil {
+			return err
+		}
+	}
+	if err := report(); err != nil {
+		return err
 	}
 	a.log.Info("Settled", "rebootMethod", a.state.Status.RebootMethod)
 	return nil

@@ -81,10 +81,10 @@ func (c *Connections) set(cluster client.ObjectKey, connection *Connection) {
 }
 
 // parseKubeconfig refuses a kubeconfig that would have the manager run a program or read its own files.
+// It passes on none of the library's errors, which can quote the file.
 func parseKubeconfig(data []byte) (*rest.Config, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
-		// The parser's own error can quote the file.
 		return nil, errors.New("it is not a kubeconfig")
 	}
 	for _, user := range file.AuthInfos {
@@ -99,7 +99,7 @@ func parseKubeconfig(data []byte) (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
 	if err != nil {
-		return nil, err
+		return nil, errors.New("its current-context must name a valid cluster and user")
 	}
 	config.QPS = -1
 	return config, nil

@@ -20,7 +20,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpuclusters,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpuclusters/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpuclusters/status,verbs=update
 
 const (
 	healthyInterval   = 30 * time.Second
@@ -118,7 +118,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			r.counted.Mark(key, now)
 		}
 	}
-	return reconcile.Result{RequeueAfter: again}, kube.PatchStatus(ctx, r.Client, before, c)
+	return reconcile.Result{RequeueAfter: again}, kube.UpdateStatus(ctx, r.Client, before, c)
 }
 
 func conditions(c *provisioningv1.DPUCluster, now time.Time) kube.Conditions {

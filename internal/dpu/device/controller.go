@@ -27,7 +27,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudevices,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudevices/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudevices/status,verbs=update
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus;dpunodes,verbs=get;list;watch
 
 const (
@@ -161,7 +161,7 @@ func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv
 	if v != nil {
 		setStatus(updated, v, around, now)
 	}
-	if err := kube.PatchStatus(ctx, r.Client, device, updated); err != nil {
+	if err := kube.UpdateStatus(ctx, r.Client, device, updated); err != nil {
 		return err
 	}
 

@@ -30,7 +30,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudiscoveries,verbs=get;list;watch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudiscoveries/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudiscoveries/status,verbs=update
 
 // Reasons why a DPUDiscovery is not Ready.
 const (
@@ -121,7 +121,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.scans.Forget(key)
 		delete(r.trackers, key)
 		conditions.False(provisioningv1.DPUDiscoveryCondReady, blocked.reason, blocked.Error())
-		return reconcile.Result{}, kube.PatchStatus(ctx, r.Client, discovery, updated)
+		return reconcile.Result{}, kube.UpdateStatus(ctx, r.Client, discovery, updated)
 	}
 	if err != nil {
 		return reconcile.Result{}, err
@@ -144,7 +144,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	if t.outcomes != nil {
 		t.setStatus(updated, conditions)
-		if err := kube.PatchStatus(ctx, r.Client, discovery, updated); err != nil {
+		if err := kube.UpdateStatus(ctx, r.Client, discovery, updated); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs/status,verbs=update
 
 type reconciler struct {
 	env       kube.Env
@@ -106,7 +106,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	before = image.DeepCopy()
 	image.Status = decide(before, seen, now)
-	if err := kube.PatchStatus(ctx, r.env.Client, before, image); err != nil {
+	if err := kube.UpdateStatus(ctx, r.env.Client, before, image); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	r.announce(before, image)

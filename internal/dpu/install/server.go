@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	agentconfig "github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
@@ -226,11 +227,15 @@ func (s *Server) render(ctx context.Context, dpu *provisioningv1.DPU) ([]byte, e
 	if err := s.Env.Cache.Get(ctx, client.ObjectKey{Namespace: dpu.Namespace, Name: dpu.Spec.DPUFlavor}, input.Flavor); err != nil {
 		return nil, err
 	}
+	host, err := kube.Find[maintenancev1.HostMaintenance](ctx, s.Env.Cache, "", dpu.Spec.DPUNodeName)
+	if err != nil {
+		return nil, err
+	}
 	account := &corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, provisioningv1.AgentServiceAccountName(dpu.Name))}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: ptr.To(int64((settings.InstallTimeout + tokenMargin).Seconds())),
 	}}
-	if err := s.Env.Direct.SubResource("token").Create(ctx, account, request); err != nil {
+	if err := s.Env.Direct.SubResource("token").Create(kube.For(ctx, host), account, request); err != nil {
 		return nil, fmt.Errorf("requesting the agent's token: %w", err)
 	}
 	input.Agent.Token = request.Status.Token

@@ -28,7 +28,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus/status,verbs=update
 
 // Dependencies are the parts that the DPU controller works with.
 type Dependencies struct {
@@ -49,6 +49,8 @@ type reconciler struct {
 	asked kube.Pacer
 	// armDue marks the DPUs whose restart this process has decided on and not yet sent.
 	armDue kube.Pacer
+	// unsaved marks the start of each DPU's brief wait.
+	unsaved kube.Pacer
 }
 
 // visit is one reconcile of one DPU.
@@ -126,6 +128,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if v.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Client, "", dpu.Spec.DPUNodeName); err != nil {
 		return reconcile.Result{}, err
 	}
+	ctx = kube.For(ctx, v.host)
 	if dpu.Status.Progress == nil {
 		dpu.Status.Progress = &provisioningv1.DPUProgress{}
 	}
@@ -151,6 +154,7 @@ func (r *reconciler) forget(dpu client.ObjectKey) {
 	r.calls.Forget(dpu)
 	r.asked.Forget(dpu)
 	r.armDue.Forget(dpu)
+	r.unsaved.Forget(dpu)
 	r.Server.Forget(dpu)
 }
 
@@ -172,7 +176,7 @@ func (v *visit) complete(ctx context.Context) (bool, error) {
 func (v *visit) save(ctx context.Context) error {
 	status, was := &v.dpu.Status, v.stored.Status.Phase
 	status.ObservedGeneration = v.dpu.Generation
-	if err := kube.PatchStatus(ctx, v.Client, v.stored, v.dpu); err != nil {
+	if err := kube.UpdateStatus(ctx, v.Client, v.stored, v.dpu); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	switch {
@@ -196,7 +200,7 @@ func (v *visit) reportError(ctx context.Context, err error) error {
 	}
 	v.dpu = v.stored.DeepCopy()
 	v.conditions().False(provisioningv1.DPUCondReady, "RequestRefused", err.Error())
-	return errors.Join(err, kube.PatchStatus(ctx, v.Client, v.stored, v.dpu))
+	return errors.Join(err, kube.UpdateStatus(ctx, v.Client, v.stored, v.dpu))
 }
 
 func (v *visit) conditions() kube.Conditions {

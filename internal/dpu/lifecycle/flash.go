@@ -178,7 +178,9 @@ func (v *visit) install(context.Context) (outcome, error) {
 	case v.installed():
 		v.conditions().True(provisioningv1.DPUCondBFBTransferred)
 		attempt.Over = true
-		v.forget(v.key)
+		v.calls.Forget(v.key)
+		v.asked.Forget(v.key)
+		v.Server.Forget(v.key)
 		return done, nil
 	case attempt.Over:
 		return v.tryAgain(), nil

@@ -78,7 +78,7 @@ func (v *visit) awaitJoin(ctx context.Context) (outcome, error) {
 	if trouble, ok := v.agentTrouble(); ok {
 		return trouble, nil
 	}
-	return waiting("Joining", "waiting for Node %s to join DPUCluster %s", v.dpu.Name, cluster.Of(v.dpu)), nil
+	return waiting("Joining", "waiting for Node %s to join DPUCluster %s", v.dpu.Name, cluster.Of(v.dpu)).briefly(), nil
 }
 
 // followNode labels the DPU's Node, and copies its addresses.
@@ -96,7 +96,7 @@ func (v *visit) awaitHostRelease(context.Context) (outcome, error) {
 	if agent := v.dpu.Status.AgentStatus; agent != nil && agent.HostOSInit != nil {
 		return done, nil
 	}
-	return waiting("WaitingForAgent", "the agent has not said whether the host's boot is held"), nil
+	return waiting("WaitingForAgent", "the agent has not said whether the host's boot is held").briefly(), nil
 }
 
 // awaitRelease waits for the stop to end. Entering this phase confirms the change.

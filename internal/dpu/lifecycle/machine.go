@@ -10,8 +10,12 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// agentTimeout bounds each wait for the agent once the OS is installed.
-const agentTimeout = 30 * time.Minute
+const (
+	// agentTimeout bounds each wait for the agent once the OS is installed.
+	agentTimeout = 30 * time.Minute
+	// briefWait is how long a brief wait goes unsaved.
+	briefWait = 3 * time.Second
+)
 
 // phase is one row of the state machine.
 type phase struct {
@@ -57,6 +61,8 @@ type outcome struct {
 	phase provisioningv1.DPUPhase
 	// untimed marks a wait that is someone else's to bound.
 	untimed bool
+	// brief marks a wait that is often over within moments, and is not worth a write until it has lasted.
+	brief bool
 }
 
 type outcomeKind int
@@ -98,6 +104,24 @@ func (o outcome) withoutTimeout() outcome {
 	return o
 }
 
+func (o outcome) briefly() outcome {
+	o.brief = true
+	return o
+}
+
+// putOff reports whether a brief wait is too young to be saved. The next visit takes the same path to it.
+func (v *visit) putOff(result outcome) bool {
+	if !result.brief || v.previous == "" {
+		return false
+	}
+	if v.unsaved.Early(v.key, v.now, time.Minute) == 0 {
+		v.unsaved.Mark(v.key, v.now)
+	}
+	early := v.unsaved.Early(v.key, v.now, briefWait)
+	v.comeBackIn(early)
+	return early > 0
+}
+
 // advance runs steps until one has to stay, and reports whether the status is to be saved.
 func (v *visit) advance(ctx context.Context) (bool, error) {
 	status := &v.dpu.Status
@@ -123,6 +147,10 @@ func (v *visit) advance(ctx context.Context) (bool, error) {
 		case kindDetour:
 			current = result.phase
 		default:
+			if v.putOff(result) {
+				return false, nil
+			}
+			v.unsaved.Forget(v.key)
 			v.stay(row, v.timed(row, result))
 			return true, nil
 		}

@@ -52,7 +52,7 @@ func (v *visit) awaitConfig(context.Context) (outcome, error) {
 	case agent.RebootMethod == provisioningv1.RebootMethodNoAction:
 		return done, nil
 	case !isHostReboot(agent.RebootMethod):
-		return waiting("Configuring", "the agent is configuring the DPU"), nil
+		return waiting("Configuring", "the agent is configuring the DPU").briefly(), nil
 	case v.host == nil:
 		return waiting("WaitingForHost", "HostMaintenance %s does not exist", v.dpu.Spec.DPUNodeName), nil
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // Reasons of the Ready condition.
@@ -148,7 +148,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	default:
 		conditions.True(provisioningv1.DPUNodeCondReady)
 	}
-	return reconcile.Result{}, kube.PatchStatus(ctx, r.Client, before, node)
+	return reconcile.Result{}, kube.UpdateStatus(ctx, r.Client, before, node)
 }
 
 func (r reconciler) conditions(node *provisioningv1.DPUNode) kube.Conditions {
@@ -186,7 +186,7 @@ func (r reconciler) finalize(ctx context.Context, node *provisioningv1.DPUNode) 
 	before := node.DeepCopy()
 	if len(blockers) > 0 {
 		r.conditions(node).False(provisioningv1.DPUNodeCondReady, "Deleting", kube.Some(blockers))
-		return kube.PatchStatus(ctx, r.Client, before, node)
+		return kube.UpdateStatus(ctx, r.Client, before, node)
 	}
 	controllerutil.RemoveFinalizer(node, provisioningv1.DPUNodeFinalizer)
 	return kube.Patch(ctx, r.Client, before, node)

@@ -46,6 +46,7 @@ func (r *members) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	ctx = kube.For(ctx, m.host)
 	switch {
 	case m.dpu == nil:
 		err = m.create(ctx)
@@ -72,13 +73,14 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 		return nil, err
 	}
 	names := kube.Requests(ctx, r.Cache, &provisioningv1.DPUList{}, client.InNamespace(key.Namespace), client.MatchingFields{kube.IndexDPUByDevice: key.Name})
+	var hostName string
 	if m.device != nil {
-		nodeName := m.device.Labels[provisioningv1.DPUNodeNameLabel]
-		if m.node, err = kube.Find[provisioningv1.DPUNode](ctx, r.Cache, key.Namespace, nodeName); err != nil {
+		hostName = m.device.Labels[provisioningv1.DPUNodeNameLabel]
+		if m.node, err = kube.Find[provisioningv1.DPUNode](ctx, r.Cache, key.Namespace, hostName); err != nil {
 			return nil, err
 		}
 		// The index may not have a DPU that was created a moment ago.
-		names = append(names, kube.Request(key.Namespace, provisioningv1.DPUName(nodeName, key.Name))...)
+		names = append(names, kube.Request(key.Namespace, provisioningv1.DPUName(hostName, key.Name))...)
 	}
 	for _, name := range slices.Compact(names) {
 		dpu, err := kube.Find[provisioningv1.DPU](ctx, r.Client, name.Namespace, name.Name)
@@ -90,9 +92,10 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 		}
 	}
 	if m.dpu != nil {
-		if m.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Client, "", m.dpu.Spec.DPUNodeName); err != nil {
-			return nil, err
-		}
+		hostName = m.dpu.Spec.DPUNodeName
+	}
+	if m.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Client, "", hostName); err != nil {
+		return nil, err
 	}
 
 	var sets provisioningv1.DPUSetList
@@ -209,7 +212,7 @@ func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, 
 		}
 	}
 	dpu.Status.Outdated = outdated
-	return kube.PatchStatus(ctx, m.Client, before, dpu)
+	return kube.UpdateStatus(ctx, m.Client, before, dpu)
 }
 
 // misplaced reports whether the DPU is in a cluster that the set no longer selects.

@@ -20,7 +20,7 @@ import (
 )
 
 // summaryInterval spaces the passes over a set's DPUs while they are changing.
-const summaryInterval = 400 * time.Millisecond
+const summaryInterval = time.Second
 
 // troubles are the reasons for which a set is not Ready, the most pressing first.
 var troubles = []string{
@@ -59,7 +59,11 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if set.DeletionTimestamp == nil && controllerutil.AddFinalizer(set, provisioningv1.DPUSetFinalizer) {
 		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, set)
 	}
-	if early := r.passes.Early(request.NamespacedName, now, summaryInterval); early > 0 {
+	interval := summaryInterval
+	if nearlyDone(set) {
+		interval /= 5
+	}
+	if early := r.passes.Early(request.NamespacedName, now, interval); early > 0 {
 		return reconcile.Result{RequeueAfter: early}, nil
 	}
 	r.passes.Mark(request.NamespacedName, now)
@@ -80,7 +84,17 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, set))
 	}
 	t.write(set, prerequisites(template, bfb, flavor), now)
-	return reconcile.Result{}, kube.PatchStatus(ctx, r.Client, before, set)
+	return reconcile.Result{}, kube.UpdateStatus(ctx, r.Client, before, set)
+}
+
+// nearlyDone reports whether a set may be Ready at any moment, which whoever waits for it wants to hear promptly.
+func nearlyDone(set *provisioningv1.DPUSet) bool {
+	for phase := range set.Status.DPUStatistics {
+		if phase != provisioningv1.DPUReady && phase != provisioningv1.DPUNodeEffectRemoval {
+			return false
+		}
+	}
+	return set.Status.DPUStatistics[provisioningv1.DPUNodeEffectRemoval] > 0
 }
 
 func prerequisites(template provisioningv1.DPUTemplateSpec, bfb *provisioningv1.BFB, flavor *provisioningv1.DPUFlavor) *preflight.Problem {

@@ -133,7 +133,7 @@ func TestDeletionBlockedByADeadBMCIsNamedAndCanBeAbandoned(t *testing.T) {
 		metav1.SetMetaDataAnnotation(&d.ObjectMeta, provisioningv1.AbandonAnnotation, "true")
 	})
 	f.await("the DPU and the stop are gone", func() bool { return f.dpu(0).Name == "" && f.stop(0).Name == "" })
-	f.expect(0, counts{Drains: 1, Reboots: 1, CutFlashes: 1})
+	f.expect(0, counts{Drains: 1, Reboots: 1})
 }
 
 // ownPassword gives a host's first card a Secret of its own.

@@ -4,6 +4,8 @@ package hook
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,16 +85,14 @@ func parse(source *corev1.ConfigMap, key string) (corev1.PodTemplateSpec, error)
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		var pod *corev1.Pod
+		var found []corev1.Pod
 		if err == nil {
-			err = yaml.UnmarshalStrict(document, &pod)
+			found, err = decode(document)
 		}
 		if err != nil {
 			return corev1.PodTemplateSpec{}, fmt.Errorf("key %s: %w", key, err)
 		}
-		if pod != nil {
-			pods = append(pods, *pod)
-		}
+		pods = append(pods, found...)
 	}
 	if len(pods) != 1 || len(pods[0].Spec.Containers) == 0 {
 		return corev1.PodTemplateSpec{}, fmt.Errorf("key %s must hold one pod with at least one container", key)
@@ -101,6 +101,30 @@ func parse(source *corev1.ConfigMap, key string) (corev1.PodTemplateSpec, error)
 		ObjectMeta: metav1.ObjectMeta{Labels: pods[0].Labels, Annotations: pods[0].Annotations},
 		Spec:       pods[0].Spec,
 	}, nil
+}
+
+// decode returns the pods of one document, which may be empty or a List.
+func decode(document []byte) ([]corev1.Pod, error) {
+	var object *struct {
+		corev1.Pod `json:",inline"`
+		Items      []corev1.Pod `json:"items"`
+	}
+	var err error
+	if json.Valid(document) {
+		// YAML lacks some of JSON's escapes.
+		decoder := json.NewDecoder(bytes.NewReader(document))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(&object)
+	} else {
+		err = yaml.UnmarshalStrict(document, &object)
+	}
+	switch {
+	case err != nil || object == nil:
+		return nil, err
+	case strings.HasSuffix(object.Kind, "List"):
+		return object.Items, nil
+	}
+	return []corev1.Pod{object.Pod}, nil
 }
 
 // prepare tells the pod which host it is for. What the user has set under the same name stays.
@@ -137,30 +161,4 @@ func prepare(template *corev1.PodTemplateSpec, host Host, infoPath string, env [
 		}
 	}
 	keepOff(spec, host)
-}
-
-// keepOff keeps the pod away from hosts that are going down, unless the user has
-// placed it. Only its own is ruled out: the others may be all that there is, and come back.
-func keepOff(spec *corev1.PodSpec, host Host) {
-	if spec.Affinity == nil {
-		spec.Affinity = &corev1.Affinity{}
-	}
-	if spec.NodeName != "" || spec.Affinity.NodeAffinity != nil || spec.NodeSelector[corev1.LabelHostname] != "" {
-		return
-	}
-	spec.Affinity.NodeAffinity = &corev1.NodeAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution:  &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{noneOf(host.DPUNode.Name)}},
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: noneOf(host.Avoid...)}},
-	}
-}
-
-func noneOf(nodes ...string) corev1.NodeSelectorTerm {
-	var term corev1.NodeSelectorTerm
-	for _, node := range nodes {
-		// A field requirement takes one value.
-		term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{
-			Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
-		})
-	}
-	return term
 }

@@ -71,7 +71,16 @@ func (q *queue) lackingSlots(admitted []string) []*maintenancev1.Change {
 			lacking = append(lacking, change)
 		}
 	}
+	// A slot in the hands of a later change would keep an earlier one, and so both, waiting.
+	slices.SortStableFunc(lacking, InTurn)
 	return lacking
+}
+
+var stageOrder = []maintenancev1.Stage{maintenancev1.StagePlaybook, maintenancev1.StageGPU, maintenancev1.StageNIC, maintenancev1.StageFlash}
+
+// InTurn orders changes by when their turn comes.
+func InTurn(a, b *maintenancev1.Change) int {
+	return slices.Index(stageOrder, a.Stage) - slices.Index(stageOrder, b.Stage)
 }
 
 func (q *queue) nothingReady() Verdict {
