@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,7 +18,7 @@ const conflictDelay = 200 * time.Millisecond
 // and nothing if they are equal. It fails with a conflict unless before is the
 // current version. On success after holds the server's object, status included.
 func Patch(ctx context.Context, c client.Client, before, after client.Object) error {
-	if equality.Semantic.DeepEqual(before, after) {
+	if unchanged(before, after) {
 		return nil
 	}
 	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -26,10 +27,15 @@ func Patch(ctx context.Context, c client.Client, before, after client.Object) er
 // UpdateStatus is Patch for the status. It sends the whole object, which costs
 // the API server less than merging a patch into a custom resource does.
 func UpdateStatus(ctx context.Context, c client.Client, before, after client.Object) error {
-	if equality.Semantic.DeepEqual(before, after) {
+	if unchanged(before, after) {
 		return nil
 	}
 	return c.Status().Update(ctx, after)
+}
+
+// unchanged tries the strict comparison first, which is several times quicker and usually enough.
+func unchanged(before, after client.Object) bool {
+	return reflect.DeepEqual(before, after) || equality.Semantic.DeepEqual(before, after)
 }
 
 // Quietly wraps a reconciler so that a conflict, which only means that the

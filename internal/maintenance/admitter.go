@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -39,8 +40,18 @@ type admitter struct {
 	caughtUp bool
 	lastPass time.Time
 
+	// facts spares a pass the Nodes and DPUNodes of the hosts that have not changed.
+	facts           map[string]machineFacts
+	machinesChanged atomic.Bool
+
 	mu       sync.Mutex
 	verdicts map[string]versionedVerdict
+}
+
+type machineFacts struct {
+	resourceVersion string
+	critical        bool
+	obstacle        string
 }
 
 type versionedVerdict struct {
@@ -121,25 +132,29 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 		return schedule.Snapshot{}, err
 	}
 	snapshot := schedule.Snapshot{Now: now, Rules: rules}
-	shared := sharedReader{a.Cache}
+	if a.machinesChanged.Swap(false) {
+		a.facts = nil
+	}
+	shared, known := sharedReader{a.Cache}, make(map[string]machineFacts, len(a.facts))
 	for i := range hosts {
 		host := &hosts[i]
 		if host.Settled() || (host.DeletionTimestamp != nil && host.Status.Stop == nil) {
 			continue
 		}
-		m, err := findMachine(ctx, a.Cache, shared, host.Name)
-		if err != nil {
-			return schedule.Snapshot{}, err
+		facts, ok := a.facts[host.Name]
+		if !ok || facts.resourceVersion != host.ResourceVersion {
+			m, err := findMachine(ctx, a.Cache, shared, host.Name)
+			if err != nil {
+				return schedule.Snapshot{}, err
+			}
+			m.runsManager = host.Name == a.ownNode
+			facts = machineFacts{host.ResourceVersion, m.runsManager || (m.node != nil && isControlPlane(m.node)), m.obstacle(host)}
 		}
-		m.runsManager = host.Name == a.ownNode
+		known[host.Name] = facts
 		previous, _ := a.verdict(host)
-		snapshot.Hosts = append(snapshot.Hosts, schedule.Host{
-			HostMaintenance: host,
-			Critical:        m.runsManager || (m.node != nil && isControlPlane(m.node)),
-			Obstacle:        m.obstacle(host),
-			Granted:         previous.Grant,
-		})
+		snapshot.Hosts = append(snapshot.Hosts, schedule.Host{HostMaintenance: host, Critical: facts.critical, Obstacle: facts.obstacle, Granted: previous.Grant})
 	}
+	a.facts = known
 	return snapshot, nil
 }
 

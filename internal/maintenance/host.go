@@ -20,8 +20,8 @@ import (
 // this. Most such waits are over by then, and a queue of thousands of hosts
 // would otherwise be rewritten each time two limits change places.
 const (
-	messageInterval      = 5 * time.Second
-	limitMessageInterval = time.Minute
+	messageInterval = 5 * time.Second
+	longInterval    = time.Minute
 )
 
 // hostReconciler is the only writer of HostMaintenance status.
@@ -162,17 +162,17 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 	}
 	reworded := before.Status.DeepCopy()
 	reworded.Wait.Message = wait.Message
+	interval := messageInterval
+	if wait.Reason == maintenancev1.WaitLimitReached {
+		interval = longInterval
+	}
 	for _, m := range members(v.host, maintenancev1.StepConfirmed) {
 		if was := reworded.ChangeStatus(m.Name); was != nil && was.Step == maintenancev1.StepStaged {
-			was.Step, reworded.ObservedGeneration = maintenancev1.StepConfirmed, v.host.Generation
+			was.Step, reworded.ObservedGeneration, interval = maintenancev1.StepConfirmed, v.host.Generation, longInterval
 		}
 	}
 	if !equality.Semantic.DeepEqual(*reworded, v.host.Status) {
 		return 0
-	}
-	interval := messageInterval
-	if wait.Reason == maintenancev1.WaitLimitReached {
-		interval = limitMessageInterval
 	}
 	return v.written.Early(client.ObjectKeyFromObject(v.host), v.now, interval)
 }

@@ -67,11 +67,15 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 	fleet := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return kube.Request("", "fleet")
 	})
+	machines := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		admission.machinesChanged.Store(true)
+		return kube.Request("", "fleet")
+	})
 	err = builder.ControllerManagedBy(mgr).Named("admitter").
 		Watches(&maintenancev1.HostMaintenance{}, fleet).
 		Watches(&maintenancev1.MaintenancePolicy{}, fleet).
-		Watches(&provisioningv1.DPUNode{}, fleet, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Node{}, fleet, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
+		Watches(&provisioningv1.DPUNode{}, machines, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Node{}, machines, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
 			return isControlPlane(old) != isControlPlane(updated)
 		}))).
 		Complete(admission)
@@ -89,7 +93,8 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		For(&maintenancev1.HostMaintenance{}).
 		WatchesRawSource(&waker).
 		Watches(&corev1.Node{}, host(client.Object.GetName), builder.WithPredicates(kube.Changed(nodeMatters))).
-		Watches(&provisioningv1.DPUNode{}, host(client.Object.GetName)).
+		Watches(&provisioningv1.DPUNode{}, host(client.Object.GetName),
+			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&batchv1.Job{}, host(func(o client.Object) string { return o.GetAnnotations()[maintenancev1.HostAnnotation] })).
 		Watches(&provisioningv1.DPUNodeMaintenance{}, kube.Map(func(_ context.Context, s *signal) []reconcile.Request {
 			return kube.Request("", s.Spec.DPUNodeName)

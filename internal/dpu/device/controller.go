@@ -227,7 +227,10 @@ func (r *reconciler) surroundings(ctx context.Context, device *provisioningv1.DP
 	return around, nil
 }
 
-func isReady(dpu *provisioningv1.DPU) bool { return dpu.Status.Phase == provisioningv1.DPUReady }
+// isReady is true from the moment that the card runs its new firmware, so that the DPU has the versions by the time it is Ready.
+func isReady(dpu *provisioningv1.DPU) bool {
+	return dpu.Status.Phase == provisioningv1.DPUReady || dpu.Status.Phase == provisioningv1.DPUNodeEffectRemoval
+}
 
 func isInstalling(dpu *provisioningv1.DPU) bool {
 	switch dpu.Status.Phase {

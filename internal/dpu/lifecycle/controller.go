@@ -23,6 +23,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
 	"github.com/pitcrew/pitcrew/internal/dpu/install"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -97,7 +98,7 @@ func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
 		For(&provisioningv1.DPU{}).
 		WatchesRawSource(&r.calls).
 		Watches(&maintenancev1.HostMaintenance{}, by(kube.IndexDPUByNode)).
-		Watches(&provisioningv1.DPUNode{}, by(kube.IndexDPUByNode)).
+		Watches(&provisioningv1.DPUNode{}, by(kube.IndexDPUByNode), builder.WithPredicates(kube.Changed(node.Changed))).
 		Watches(&provisioningv1.DPUDevice{}, by(kube.IndexDPUByDevice)).
 		Watches(&provisioningv1.BFB{}, by(kube.IndexDPUByBFB)).
 		Watches(&provisioningv1.DPUFlavor{}, by(kube.IndexDPUByFlavor)).
@@ -184,10 +185,8 @@ func (v *visit) save(ctx context.Context) error {
 	case status.Phase == provisioningv1.DPUError:
 		cause := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondError)
 		v.Events.Eventf(v.dpu, nil, corev1.EventTypeWarning, cause.Reason, "Provision", "%s", cause.Message)
-	case status.Phase == provisioningv1.DPUOSInstalling && was != provisioningv1.DPUError:
-		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Installing", "Provision", "Flashing BFB %s", v.dpu.Spec.BFB)
 	case status.Phase == provisioningv1.DPUReady:
-		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready")
+		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready with BFB %s", v.dpu.Spec.BFB)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,6 +68,14 @@ func RebootProblem(node *provisioningv1.DPUNode) (reason, message string) {
 		return ready.Reason, ready.Message
 	}
 	return "", ""
+}
+
+// Changed reports whether an update to a DPUNode matters to its DPUs. The signals of a reboot do not.
+func Changed(old, updated *provisioningv1.DPUNode) bool {
+	oldReason, _ := RebootProblem(old)
+	reason, _ := RebootProblem(updated)
+	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+		(old.DeletionTimestamp == nil) != (updated.DeletionTimestamp == nil) || oldReason != reason || reason != ""
 }
 
 type reconciler struct{ kube.Env }

@@ -18,6 +18,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
 	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -50,8 +51,8 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
 			return kube.Request(dpu.Namespace, dpu.Spec.DPUDeviceName)
 		})).
-		Watches(&provisioningv1.DPUNode{}, kube.Map(devicesOfNode)).
-		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost)).
+		Watches(&provisioningv1.DPUNode{}, kube.Map(devicesOfNode), builder.WithPredicates(kube.Changed(node.Changed))).
+		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost), builder.WithPredicates(kube.Changed(concernsRequestors))).
 		Watches(&provisioningv1.DPUSet{}, devices, builder.WithPredicates(kube.Changed(concernsMembers))).
 		Watches(&provisioningv1.BFB{}, devices).
 		Watches(&provisioningv1.DPUFlavor{}, devices).
@@ -76,10 +77,10 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		Complete(kube.Quietly(&summaries{Env: env}))
 }
 
-func devicesOfNode(_ context.Context, node *provisioningv1.DPUNode) []reconcile.Request {
+func devicesOfNode(_ context.Context, dpuNode *provisioningv1.DPUNode) []reconcile.Request {
 	var requests []reconcile.Request
-	for _, device := range node.Spec.DPUs {
-		requests = append(requests, kube.Request(node.Namespace, device.Name)...)
+	for _, device := range dpuNode.Spec.DPUs {
+		requests = append(requests, kube.Request(dpuNode.Namespace, device.Name)...)
 	}
 	return requests
 }
@@ -92,6 +93,12 @@ func devicesOfHost(_ context.Context, host *maintenancev1.HostMaintenance) []rec
 		}
 	}
 	return requests
+}
+
+// concernsRequestors passes an edit to the changes, and a turn.
+func concernsRequestors(old, updated *maintenancev1.HostMaintenance) bool {
+	return old.Generation != updated.Generation ||
+		slices.ContainsFunc(updated.Status.Changes, func(c maintenancev1.ChangeStatus) bool { return c.Step == maintenancev1.StepTurn })
 }
 
 // concernsMembers leaves out the set's progress, but not its size if a percentage is taken of that.

@@ -135,6 +135,10 @@ func (p *ControlPlane) run(name, program string, args ...string) error {
 	// Nothing is inherited: ETCD_* variables would configure etcd, and a proxy
 	// would get loopback traffic. Memory is traded for CPU time, up to a limit.
 	cmd.Env = []string{"GOGC=400", "GOMEMLIMIT=1536MiB", "HOME=" + p.dir}
+	if program != "kube-apiserver" {
+		// These mostly pass messages between goroutines, which costs less on one thread.
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
 	process, err := child.Start(name, filepath.Join(p.logDir, name+".log"), cmd)
 	if err != nil {
 		return err

@@ -158,10 +158,16 @@ func (d *decider) admit(q *queue) Verdict {
 	if d.Rules.PausedBy != "" {
 		return Verdict{Reason: maintenancev1.WaitPaused, Message: "MaintenancePolicy " + d.Rules.PausedBy + " is paused"}
 	}
-	if verdict, until := d.gather(q); until.After(d.Now) {
+	gathering, until := d.gather(q)
+	early := until.After(d.Now)
+	if early {
 		d.recheckAt(until)
-		d.busy = d.busy || (!q.Critical && verdict.Reason == maintenancev1.WaitGathering)
-		return verdict
+		// A host that only sits out the quiet period takes its place in the queue
+		// now, so that those behind it hear at once what they will really wait for.
+		if q.Critical || !gathering.Deadline.IsZero() {
+			d.busy = d.busy || (!q.Critical && gathering.Reason == maintenancev1.WaitGathering)
+			return gathering
+		}
 	}
 	if message := d.outOfOrder(q); message != "" {
 		return Verdict{Reason: maintenancev1.WaitGoesLast, Message: message}
@@ -182,6 +188,9 @@ func (d *decider) admit(q *queue) Verdict {
 		d.critical = q.Name
 	} else {
 		d.busy = true
+	}
+	if early {
+		return gathering
 	}
 	return Verdict{Grant: &grant}
 }
