@@ -44,6 +44,8 @@ type WriteGate struct {
 	waiting []*waiter
 }
 
+const slowWrite = 100 * time.Millisecond
+
 type waiter struct {
 	urgency
 	turn chan struct{}
@@ -65,9 +67,9 @@ func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := g.enter(request.Context()); err != nil {
 			return nil, err
 		}
-		// A write that hangs, in someone's webhook say, gives up its place.
+		// A write that waits on something, such as a webhook, gives up its place.
 		leave := sync.OnceFunc(g.leave)
-		defer time.AfterFunc(time.Second, leave).Stop()
+		defer time.AfterFunc(slowWrite, leave).Stop()
 		defer leave()
 	}
 	return g.next.RoundTrip(request)

@@ -24,16 +24,25 @@ import (
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus/status,verbs=patch
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;create;delete
 
-// EnsureIdentity gives a DPU's agent an account that reaches that DPU and nothing else.
-// An account left by an earlier DPU of the same name is replaced, which voids its tokens.
-func EnsureIdentity(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+// EnsureAccount gives a DPU's agent an account, which has no rights yet. One
+// left by an earlier DPU of the same name is replaced, which voids its tokens.
+func EnsureAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+	account := &corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, provisioningv1.AgentServiceAccountName(dpu.Name)), AutomountServiceAccountToken: ptr.To(false)}
+	if err := createFor(ctx, c, dpu, account); err != nil {
+		return fmt.Errorf("creating the agent's ServiceAccount: %w", err)
+	}
+	return nil
+}
+
+// EnsureRights lets that account reach its DPU and nothing else. The API server
+// is slow to check a grant, so this is best done while the card is busy.
+func EnsureRights(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
 	name := provisioningv1.AgentServiceAccountName(dpu.Name)
 	rule := func(group, resource, object string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{object}, Verbs: verbs}
 	}
 	group := provisioningv1.GroupVersion.Group
 	for _, object := range []client.Object{
-		&corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, name), AutomountServiceAccountToken: ptr.To(false)},
 		&rbacv1.Role{ObjectMeta: ownedBy(dpu, name), Rules: []rbacv1.PolicyRule{
 			rule(group, "dpus", dpu.Name, "get", "list", "watch"),
 			rule(group, "dpus/status", dpu.Name, "patch"),
@@ -48,7 +57,7 @@ func EnsureIdentity(ctx context.Context, c client.Client, dpu *provisioningv1.DP
 		},
 	} {
 		if err := createFor(ctx, c, dpu, object); err != nil {
-			return fmt.Errorf("creating the agent's identity %s: %w", name, err)
+			return fmt.Errorf("granting the agent %s its rights: %w", name, err)
 		}
 	}
 	return nil

@@ -127,7 +127,7 @@ func (v *visit) takeRshim(ctx context.Context) (outcome, error) {
 	return done, nil
 }
 
-// prepare gives the agent its identity and records the attempt.
+// prepare gives the agent its account and records the attempt.
 func (v *visit) prepare(ctx context.Context) (outcome, error) {
 	if v.survey == nil {
 		if result, err := v.takeRshim(ctx); err != nil || result.kind != kindDone {
@@ -139,7 +139,7 @@ func (v *visit) prepare(ctx context.Context) (outcome, error) {
 		return result, err
 	}
 	// A Node of this name belongs to the OS that is about to be erased.
-	if err := errors.Join(connection.Remove(ctx, v.dpu.Name), install.EnsureIdentity(ctx, v.Direct, v.dpu)); err != nil {
+	if err := errors.Join(connection.Remove(ctx, v.dpu.Name), install.EnsureAccount(ctx, v.Direct, v.dpu)); err != nil {
 		v.comeBackIn(retryInterval)
 		return waiting("APIServerError", "%v", err), nil
 	}
@@ -169,7 +169,7 @@ func (v *visit) prepare(ctx context.Context) (outcome, error) {
 func taskKey(task redfish.Task) string { return task.ID + "@" + task.StartTime }
 
 // install has the card flashed, at most once, and is done when the new OS's agent reports in.
-func (v *visit) install(context.Context) (outcome, error) {
+func (v *visit) install(ctx context.Context) (outcome, error) {
 	attempt := v.dpu.Status.Progress.Install
 	transferring := waiting(reasonTransferring, "the BMC is fetching BFB %s", attempt.BFB)
 	switch {
@@ -205,6 +205,13 @@ func (v *visit) install(context.Context) (outcome, error) {
 	r, result := v.call(fmt.Sprintf("install/%d", attempt.Number), v.followTask())
 	if r == nil {
 		return result, nil
+	}
+	// The task's ID is saved only after this, so it is done until it has succeeded.
+	if v.dpu.Status.RedfishTaskID == "" {
+		if err := install.EnsureRights(ctx, v.Direct, v.dpu); err != nil {
+			v.comeBackIn(retryInterval)
+			return waiting("APIServerError", "%v", err), nil
+		}
 	}
 	if r.refused {
 		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error())), nil
