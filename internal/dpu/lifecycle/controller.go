@@ -180,12 +180,12 @@ func (v *visit) save(ctx context.Context) error {
 	if err := kube.UpdateStatus(ctx, v.Client, v.stored, v.dpu); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	switch {
-	case status.Phase == was:
-	case status.Phase == provisioningv1.DPUError:
+	switch status.Phase {
+	case was:
+	case provisioningv1.DPUError:
 		cause := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondError)
 		v.Events.Eventf(v.dpu, nil, corev1.EventTypeWarning, cause.Reason, "Provision", "%s", cause.Message)
-	case status.Phase == provisioningv1.DPUReady:
+	case provisioningv1.DPUReady:
 		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready with BFB %s", v.dpu.Spec.BFB)
 	}
 	return nil

@@ -22,7 +22,7 @@ func TestWithoutAPolicyTheDocumentedDefaultsApply(t *testing.T) {
 
 func TestPoliciesMergeToTheLongestWaitAndTheShortestDeadline(t *testing.T) {
 	policy := func(name string, paused bool, unit time.Duration) maintenancev1.MaintenancePolicy {
-		times := func(n time.Duration) *metav1.Duration { return &metav1.Duration{Duration: n * unit} }
+		times := func(n int) *metav1.Duration { return &metav1.Duration{Duration: time.Duration(n) * unit} }
 		return maintenancev1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: maintenancev1.MaintenancePolicySpec{
 			Paused:    paused,
 			Gather:    maintenancev1.GatherTimes{Quiet: times(1), Max: times(2), Preparing: times(3)},
