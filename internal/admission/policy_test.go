@@ -26,7 +26,7 @@ func TestAnAgentChangesOnlyItsAgentStatus(t *testing.T) {
 	require.NoError(t, report(`{agentStatus: {bootID: a}}`), "on a status that holds only defaults")
 
 	require.NoError(t, c.Status().Patch(ctx, own, mergePatch(t, `{status: {phase: OS Installing, redfishTaskId: "1",
-  agentLastStartupTime: "2026-01-01T00:00:00Z", progress: {install: {number: 1, digest: a}},
+  agentLastStartupTime: "2026-01-01T00:00:00Z", progress: {install: {number: 1, bfb: a, digest: a}},
   conditions: [{type: BFBReady, status: "True", reason: BFBReady, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]}}`)))
 	require.NoError(t, report(`{agentStatus: {bootID: b, rebootMethod: NoAction}}`))
 	assert.JSONEq(t, `{"bootID": "b", "rebootMethod": "NoAction"}`, fieldJSON(t, own.Object, "status.agentStatus"))

@@ -75,8 +75,8 @@ func TestADPUGoesFromFlashToJoined(t *testing.T) {
 	// A new Role can take a moment to reach the authorizer.
 	requests := slices.DeleteFunc(r.recorded(&r.requests), func(line string) bool { return line == "GET dpus/NAME 403" })
 	assert.Equal(t, []string{
-		get, "POST serviceaccounts/da-NAME/token 201", patch, getFlavor, get, patch,
-		get, patch, getFlavor, get, patch, "GET secrets/NAME-kubeadm-join 200", get, get, patch,
+		get, "POST serviceaccounts/da-NAME/token 201", getFlavor, patch,
+		get, getFlavor, "GET secrets/NAME-kubeadm-join 200", get, patch,
 	}, requests)
 }
 
@@ -151,7 +151,7 @@ func TestASettingThatTheCardRefusesIsNamed(t *testing.T) {
 			r.awaitCondition(dpu.ConditionNVConfigApplied, failed, want)
 			r.await(&r.log, want, 3)
 			assert.Equal(t, provisioningv1.RebootMethodUnknown, r.status().RebootMethod)
-			assert.Equal(t, 2, r.count(&r.requests, "PATCH"), "the same failure is reported once")
+			assert.Equal(t, 1, r.count(&r.requests, "PATCH"), "the same failure is reported once")
 		})
 	}
 }

@@ -93,7 +93,7 @@ func (a *agent) report(ctx context.Context) error {
 	}
 	// The status subresource ignores a UID in a patch. The patch names the version
 	// of a copy whose UID was checked instead, and a conflict gets a newer copy.
-	stale := a.reported != nil // The first report comes right after a read.
+	stale := a.reported != nil // The first report follows the read that began this start.
 	err := retry.OnError(retry.DefaultRetry, apierrors.IsConflict, func() error {
 		if stale {
 			if err := a.refresh(ctx); err != nil {

@@ -90,7 +90,8 @@ func ReferenceDir(t testing.TB) string {
 	if dir == "" {
 		unavailable(t, "PITCREW_REFERENCE_DIR is not set")
 	}
-	require.DirExists(t, dir, "PITCREW_REFERENCE_DIR")
+	_, err := os.ReadDir(dir)
+	require.NoError(t, err, "PITCREW_REFERENCE_DIR")
 	return dir
 }
 
