@@ -199,7 +199,7 @@ func TestFieldsWithoutEffectDrawAWarning(t *testing.T) {
 	cases := []warningCase{
 		{"BlueFieldSoftware", `{}`, []string{"spec"}},
 		{"DPUFlavorTemplate", `{}`, []string{"spec"}},
-		{"DPU", `{secureBoot: true, bmcIP: 127.0.0.1, nodeEffect: {applyOnLabelChange: false}}`, []string{"spec.secureBoot", "spec.bmcIP"}},
+		{"DPU", `{secureBoot: true, bmcIP: 127.0.0.1, nodeEffect: {applyOnLabelChange: false}}`, []string{"spec.bmcIP"}},
 		{"DPUSet", nest("dpuTemplate.spec.nodeEffect.applyOnLabelChange", "true"), []string{"spec.dpuTemplate.spec.nodeEffect.applyOnLabelChange"}},
 		{"DPUNodeMaintenance", nest("nodeEffect.applyOnLabelChange", "true"), []string{"spec.nodeEffect.applyOnLabelChange"}},
 		{"DPUCluster", `{type: kamaji, clusterEndpoint: {}}`, []string{"spec.type other than static", "spec.clusterEndpoint"}},

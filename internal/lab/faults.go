@@ -32,7 +32,10 @@ func Faults() []FaultInfo {
 			return errNoManager
 		}
 		l.KillManager()
-		return nil
+		// Until the next one serves its webhooks, a manifest that is applied would be refused.
+		ctx, cancel := context.WithTimeout(context.Background(), readyTimeout)
+		defer cancel()
+		return l.WaitForManager(ctx)
 	}}}
 	for _, f := range bmc.Faults {
 		faults = append(faults, FaultInfo{string(f.Fault), anyHardware, f.Help, onCards(func(c *Card) error { return c.BMC.Inject(f.Fault) })})

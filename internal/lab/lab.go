@@ -47,6 +47,7 @@ const (
 
 	MaxHosts       = 1000
 	MaxDPUsPerHost = 8
+	MaxDPUs        = 3000
 )
 
 // Options describe a lab. Only Dir is required.
@@ -97,6 +98,8 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("a lab has at least one rack, not %d", o.Racks)
 	case o.DPUsPerHost < 1 || o.DPUsPerHost > MaxDPUsPerHost:
 		return fmt.Errorf("a host has 1 to %d DPUs, not %d", MaxDPUsPerHost, o.DPUsPerHost)
+	case o.Hosts*o.DPUsPerHost > MaxDPUs:
+		return fmt.Errorf("a lab's DPU cluster holds %d DPUs, not %d", MaxDPUs, o.Hosts*o.DPUsPerHost)
 	case o.HardwareTime <= 0:
 		return fmt.Errorf("the hardware time must be positive, not %s", o.HardwareTime)
 	}

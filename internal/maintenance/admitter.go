@@ -43,6 +43,7 @@ type admitter struct {
 	// facts spares a pass the Nodes and DPUNodes of the hosts that have not changed.
 	facts           map[string]machineFacts
 	machinesChanged atomic.Bool
+	retractions     retractions
 
 	mu       sync.Mutex
 	verdicts map[string]versionedVerdict
@@ -131,7 +132,7 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 	if err != nil {
 		return schedule.Snapshot{}, err
 	}
-	snapshot := schedule.Snapshot{Now: now, Rules: rules}
+	snapshot := schedule.Snapshot{Now: now, Rules: rules, Retracting: a.retractions.observe(hosts, rules, now)}
 	if a.machinesChanged.Swap(false) {
 		a.facts = nil
 	}

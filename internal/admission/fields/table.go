@@ -29,7 +29,6 @@ const (
 	noHostTrusted  = "host-trusted mode is not supported"
 	noHostAgent    = "there is no host agent, so such a node is refused before any drain; use external, script or none"
 	noLabelChange  = "node labels are updated without a node effect"
-	onlyCompared   = "it is only compared with the card, and a mismatch is refused, not changed"
 	notApplied     = "the DPU agent does not apply it"
 	noComponent    = "the component is not deployed"
 	noKamaji       = "hosted control planes are not created"
@@ -81,7 +80,7 @@ var table = []kind{
 	{
 		name: "DPU",
 		acts: slices.Concat(
-			under("spec", "dpuNodeName", "dpuDeviceName", "serialNumber", "bfb", "dpuFlavor", "cluster"),
+			under("spec", "dpuNodeName", "dpuDeviceName", "serialNumber", "bfb", "dpuFlavor", "secureBoot", "cluster"),
 			nodeEffect("spec"),
 		),
 		inert: slices.Concat(
@@ -142,7 +141,7 @@ var table = []kind{
 		name: "DPUSet",
 		acts: slices.Concat(
 			under("spec", "strategy", "dpuNodeSelector", "dpuSelector", "dpuDeviceSelector", "dpuTemplate.annotations"),
-			under("spec.dpuTemplate.spec", "bfb", "dpuFlavor", "cluster"),
+			under("spec.dpuTemplate.spec", "bfb", "dpuFlavor", "secureBoot", "cluster"),
 			nodeEffect("spec.dpuTemplate.spec"),
 		),
 		inert: slices.Concat(installation("spec.dpuTemplate.spec"), because(noTemplates, "spec.dpuTemplate.spec.dpuFlavorTemplate")),
@@ -161,7 +160,6 @@ func installation(parent string) []inert {
 	return []inert{
 		{path: parent + ".blueFieldSoftware", reason: noBlueField4},
 		{path: parent + ".astraEnabled", reason: noEastWest},
-		{path: parent + ".secureBoot", reason: onlyCompared},
 		{path: parent + ".nodeEffect.applyOnLabelChange", reason: noLabelChange},
 	}
 }

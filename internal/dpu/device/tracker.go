@@ -89,7 +89,7 @@ func (t *tracker) collect(visits *kube.Background[observation], device *provisio
 		return
 	}
 	// Progress brings the next visit forward.
-	if seen.did != noAction || (seen.err == nil && meta.IsStatusConditionTrue(device.Status.Conditions, provisioningv1.DPUDeviceCondReady)) {
+	if seen.err == nil && (seen.did != noAction || meta.IsStatusConditionTrue(device.Status.Conditions, provisioningv1.DPUDeviceCondReady)) {
 		t.retries = 0
 	}
 	t.last, t.next = &seen, time.Time{}

@@ -229,19 +229,21 @@ func (t *tracker) absorb(result report, now time.Time) {
 func (t *tracker) setStatus(discovery *provisioningv1.DPUDiscovery, conditions kube.Conditions) {
 	status := &discovery.Status
 	status.ObservedGeneration, status.LastScanTime, status.FoundDPUs = discovery.Generation, new(kube.Seconds(t.scanned)), 0
+	// A card that is not supported is named, but nothing is waited for on its account.
 	var problems []string
+	complete := true
 	for _, o := range t.outcomes {
 		if o.problem == nil {
 			status.FoundDPUs++
-		} else {
-			problems = append(problems, o.problem.Error())
+			continue
 		}
+		problems, complete = append(problems, o.problem.Error()), complete && o.lasting
 	}
-	if len(problems) == 0 {
-		conditions.True(provisioningv1.DPUDiscoveryCondReady)
-	} else {
-		conditions.False(provisioningv1.DPUDiscoveryCondReady, ReasonUnreadable, kube.Some(problems))
+	reason := ReasonUnreadable
+	if complete {
+		reason = provisioningv1.DPUDiscoveryCondReady
 	}
+	conditions.Set(provisioningv1.DPUDiscoveryCondReady, complete, reason, kube.Some(problems))
 }
 
 // schedule starts a scan if one is due, and otherwise returns the time until the next.

@@ -114,7 +114,9 @@ func TestStrangersGetNoPasswordAndUnreadableCardsAreNamed(t *testing.T) {
 	assert.Zero(t, stranger.Stats().CredentialsSeen+newer.Stats().CredentialsSeen+busy.Stats().CredentialsSeen)
 
 	busy.Clear()
-	assert.NotContains(t, r.awaitScan(ReasonUnreadable, 2), "504")
+	message = r.awaitScan(ready, 2)
+	assert.NotContains(t, message, "504")
+	assert.Contains(t, message, "BlueField-4")
 }
 
 func TestAHangingBMCHoldsUpNoOther(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -157,6 +158,9 @@ func isNothing(err error) bool {
 	if unreachable, ok := errors.AsType[*redfish.UnreachableError](err); ok && !unreachable.Connected {
 		// Running out of sockets says nothing about the address.
 		return !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) && !errors.Is(err, syscall.ENOBUFS)
+	}
+	if refusal, ok := errors.AsType[*net.OpError](err); ok && refusal.Op == "remote error" {
+		return true // A TLS alert: it shares no version or cipher with us, as every BlueField does.
 	}
 	return errors.Is(err, redfish.ErrNotBlueField) || errors.As(err, new(tls.RecordHeaderError))
 }

@@ -135,15 +135,19 @@ func (v *visit) install(ctx context.Context) (outcome, error) {
 	if r == nil {
 		return result, nil
 	}
-	// The task's ID is saved only after this, so it is done until it has succeeded.
-	if v.dpu.Status.RedfishTaskID == "" {
+	if r.refused {
+		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error())), nil
+	}
+	if r.err != nil && r.task == nil {
+		return v.bmcError(r.err), nil
+	}
+	// The agent needs its rights once an install may be under way, as it may be after a request
+	// whose reply was lost. The task's ID is saved only afterwards, so a failure here is tried again.
+	if v.dpu.Status.RedfishTaskID == "" && (r.lost || (r.task != nil && !r.task.Failed())) {
 		if err := install.EnsureRights(ctx, v.Direct, v.dpu); err != nil {
 			v.comeBackIn(retryInterval)
 			return waiting("APIServerError", "%v", err), nil
 		}
-	}
-	if r.refused {
-		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error())), nil
 	}
 	if r.err != nil {
 		return v.bmcError(r.err), nil

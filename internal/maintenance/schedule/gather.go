@@ -18,6 +18,11 @@ func (d *decider) noteRegistrations(q *queue) {
 
 // gather returns until when a host waits for changes to meet, and the verdict for the meantime.
 func (d *decider) gather(q *queue) (Verdict, time.Time) {
+	for _, change := range q.changes {
+		if until := d.Retracting[change.Requestor]; until.After(d.Now) {
+			return Verdict{Reason: maintenancev1.WaitGathering, Message: change.Requestor.String() + " is taking changes back, and may take this one too"}, until
+		}
+	}
 	if slices.ContainsFunc(q.changes, func(c queued) bool { return c.Effects.Immediate && Ready(c.Change) }) {
 		return Verdict{}, time.Time{}
 	}

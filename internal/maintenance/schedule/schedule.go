@@ -15,6 +15,8 @@ type Snapshot struct {
 	Now   time.Time
 	Rules Rules
 	Hosts []Host
+	// Retracting has the requestors that are taking changes back, and until when their others wait.
+	Retracting map[maintenancev1.Requestor]time.Time
 }
 
 // Host is a HostMaintenance and what is known of its machine. Decide does not modify it.
