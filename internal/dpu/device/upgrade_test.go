@@ -127,3 +127,19 @@ func TestAMissingOrEmptyPackageStopsTheManagerFromStarting(t *testing.T) {
 	_, err = loadFirmware(path)
 	require.ErrorContains(t, err, "empty")
 }
+
+func TestAnUploadThatKeepsFailingBacksOff(t *testing.T) {
+	r := upgrading(t, sim.BuildFirmware(newFirmware))
+	require.NoError(t, os.Remove(r.options.BMCFirmware))
+	server := r.add("mt1", outdated)
+	require.Eventually(t, func() bool { return server.Stats().PasswordChanges == 1 }, patience, tick)
+
+	// Each round reads the card afresh, so the pauses between rounds show as stretches without a request.
+	last := -1
+	require.Eventually(t, func() bool {
+		previous := last
+		last = server.Stats().Requests
+		return last == previous
+	}, patience, 2*time.Second)
+	assert.Zero(t, server.Stats().FirmwareUploads)
+}

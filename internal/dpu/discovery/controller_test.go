@@ -1,7 +1,14 @@
 package discovery
 
 import (
+	"crypto/tls"
 	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -334,4 +341,20 @@ func TestWorkersLimitsTheAddressesTriedAtOnce(t *testing.T) {
 	assert.Never(t, func() bool { return next.Stats().Connections > 0 }, 5*briskTime, tick)
 	hanging.Clear()
 	r.awaitScan(ready, 2)
+}
+
+func TestAServerThatSharesNoTLSVersionWithUsIsNotABlueField(t *testing.T) {
+	r := readyRig(t, false)
+	r.plug(1, 1, sim.Config{})
+	listener, err := net.Listen("tcp", netip.AddrPortFrom(r.ip(2), r.port).String())
+	require.NoError(t, err)
+	ancient := &httptest.Server{
+		Listener: listener,
+		Config:   &http.Server{ErrorLog: log.New(io.Discard, "", 0)},
+		TLS:      &tls.Config{MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS10},
+	}
+	ancient.StartTLS()
+	defer ancient.Close()
+	r.discover(2)
+	assert.Empty(t, r.awaitScan(ready, 1))
 }
