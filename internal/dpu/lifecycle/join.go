@@ -33,6 +33,9 @@ func (v *visit) invite(ctx context.Context) error {
 	if connection == nil {
 		return err // The reboot does not need the cluster, and its return wakes the DPU.
 	}
+	if connection.Node(v.dpu.Name) != nil {
+		return nil // It has joined, and a visit that was not saved may have revoked the token already.
+	}
 	expires := kube.Seconds(v.now.Add(v.JoinTokenTTL))
 	command, err := connection.Invite(ctx, v.joinToken(), v.dpu.Name, expires.Time)
 	if err != nil {
