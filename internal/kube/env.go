@@ -30,9 +30,6 @@ import (
 // FieldManager is the name that the manager writes under.
 const FieldManager = "pitcrew"
 
-// OperatorConfigName is the name of the one DPFOperatorConfig.
-const OperatorConfigName = operatorv1.ConfigName
-
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=operator.dpu.nvidia.com,resources=dpfoperatorconfigs,verbs=get;list;watch
 
@@ -126,7 +123,7 @@ func NewEnv(mgr manager.Manager, namespace string) (Env, error) {
 
 // OperatorConfig returns the DPFOperatorConfig, or nil if there is none.
 func (e Env) OperatorConfig(ctx context.Context) (*operatorv1.DPFOperatorConfig, error) {
-	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, OperatorConfigName)
+	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, operatorv1.ConfigName)
 }
 
 // Find returns the named object, or nil if there is none.

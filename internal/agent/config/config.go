@@ -38,15 +38,6 @@ type Agent struct {
 	UID       types.UID `json:"uid"`
 }
 
-// ServiceAccount names the account that the agent of a DPU runs as.
-func ServiceAccount(dpuName string) string { return "da-" + dpuName }
-
-// JoinSecret names the Secret that holds a DPU's join command, under JoinKey.
-func JoinSecret(dpuName string) string { return dpuName + "-kubeadm-join" }
-
-// JoinKey is the key of the join command in its Secret.
-const JoinKey = "join"
-
 // Parse reads and checks the content of the file at Path.
 func Parse(data []byte) (Agent, error) {
 	var a Agent

@@ -217,7 +217,7 @@ func TestANewJoinTokenIsTriedAtOnce(t *testing.T) {
 	r.flash()
 	r.settled(1)
 	r.card.PowerOn(false)
-	r.awaitCondition(dpu.ConditionJoined, dpu.ReasonWaitingForSecret, config.JoinSecret(r.dpu.Name))
+	r.awaitCondition(dpu.ConditionJoined, dpu.ReasonWaitingForSecret, provisioningv1.JoinSecretName(r.dpu.Name))
 
 	good, expired := r.joinCommand(time.Hour), r.joinCommand(-time.Minute)
 	for _, attempt := range []struct{ command, want string }{

@@ -116,14 +116,14 @@ func (c *apiClient) getFlavor(ctx context.Context, name string) (*provisioningv1
 
 func (c *apiClient) requestToken(ctx context.Context, life time.Duration) (*authenticationv1.TokenRequest, error) {
 	body := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(life.Seconds()))}}
-	request := c.request(http.MethodPost, corePrefix, "serviceaccounts").Name(config.ServiceAccount(c.name)).SubResource("token")
+	request := c.request(http.MethodPost, corePrefix, "serviceaccounts").Name(provisioningv1.AgentServiceAccountName(c.name)).SubResource("token")
 	reply := &authenticationv1.TokenRequest{}
 	return reply, do(ctx, request.Body(body), reply)
 }
 
 func (c *apiClient) getJoinSecret(ctx context.Context) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
-	return secret, do(ctx, c.request(http.MethodGet, corePrefix, "secrets").Name(config.JoinSecret(c.name)), secret)
+	return secret, do(ctx, c.request(http.MethodGet, corePrefix, "secrets").Name(provisioningv1.JoinSecretName(c.name)), secret)
 }
 
 // watchJoinSecret returns the join Secret as soon as it exists in another version
@@ -131,7 +131,7 @@ func (c *apiClient) getJoinSecret(ctx context.Context) (*corev1.Secret, error) {
 func (c *apiClient) watchJoinSecret(ctx context.Context, otherThan string) (*corev1.Secret, error) {
 	// With no resource version, a watch starts with the object as it is now, so no change is missed.
 	w, err := c.request(http.MethodGet, corePrefix, "secrets").Param("watch", "true").
-		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", config.JoinSecret(c.name)).String()).Watch(ctx)
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", provisioningv1.JoinSecretName(c.name)).String()).Watch(ctx)
 	if err != nil {
 		return nil, err
 	}

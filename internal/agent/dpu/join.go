@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/pitcrew/pitcrew/internal/agent/config"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
 
 const (
@@ -45,7 +45,7 @@ func (a *agent) join(ctx context.Context) (string, error) {
 func (a *agent) kubeadmJoin(ctx context.Context) error {
 	secret, err := a.awaitJoinSecret(ctx)
 	if err != nil {
-		return fmt.Errorf("reading Secret %s: %w", config.JoinSecret(a.config.Name), err)
+		return fmt.Errorf("reading Secret %s: %w", provisioningv1.JoinSecretName(a.config.Name), err)
 	}
 	// A Secret of this name may be meant for a later DPU of this name.
 	if err := a.refresh(ctx); err != nil {
@@ -59,9 +59,9 @@ func (a *agent) kubeadmJoin(ctx context.Context) error {
 }
 
 func (a *agent) joinWith(ctx context.Context, secret *corev1.Secret) error {
-	join, err := parseJoinCommand(string(secret.Data[config.JoinKey]))
+	join, err := parseJoinCommand(string(secret.Data[provisioningv1.JoinSecretKey]))
 	if err != nil {
-		return fmt.Errorf("key %q of Secret %s: %w", config.JoinKey, secret.Name, err)
+		return fmt.Errorf("key %q of Secret %s: %w", provisioningv1.JoinSecretKey, secret.Name, err)
 	}
 	leftovers, err := a.exists(clusterCA)
 	if err == nil && leftovers {
@@ -85,7 +85,7 @@ func (a *agent) awaitJoinSecret(ctx context.Context) (*corev1.Secret, error) {
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
-	a.state.setCondition(ConditionJoined, false, ReasonWaitingForSecret, "Secret "+config.JoinSecret(a.config.Name)+" does not exist.", a.clock.Now())
+	a.state.setCondition(ConditionJoined, false, ReasonWaitingForSecret, "Secret "+provisioningv1.JoinSecretName(a.config.Name)+" does not exist.", a.clock.Now())
 	if err := a.report(ctx); err != nil {
 		return nil, err
 	}

@@ -141,14 +141,14 @@ func rule(group, resource, name string, verbs ...string) rbacv1.PolicyRule {
 // grantAgent gives the agent what the manager gives it, and no more.
 func (r *rig) grantAgent() {
 	const group = "provisioning.dpu.nvidia.com"
-	name, account := r.dpu.Name, config.ServiceAccount(r.dpu.Name)
+	name, account := r.dpu.Name, provisioningv1.AgentServiceAccountName(r.dpu.Name)
 	r.create(
 		&corev1.ServiceAccount{ObjectMeta: r.named(account)},
 		&rbacv1.Role{ObjectMeta: r.named(account), Rules: []rbacv1.PolicyRule{
 			rule(group, "dpus", name, "get", "list", "watch"),
 			rule(group, "dpus/status", name, "patch"),
 			rule(group, "dpuflavors", r.flavor.Name, "get"),
-			rule("", "secrets", config.JoinSecret(name), "get", "list", "watch"),
+			rule("", "secrets", provisioningv1.JoinSecretName(name), "get", "list", "watch"),
 			rule("", "serviceaccounts/token", account, "create"),
 		}},
 		&rbacv1.RoleBinding{
@@ -203,7 +203,7 @@ func (r *rig) flash() *corev1.Secret {
 	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: new(int64(600)), BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name},
 	}}
-	require.NoError(r, r.client.SubResource("token").Create(r.Context(), &corev1.ServiceAccount{ObjectMeta: r.named(config.ServiceAccount(r.dpu.Name))}, token))
+	require.NoError(r, r.client.SubResource("token").Create(r.Context(), &corev1.ServiceAccount{ObjectMeta: r.named(provisioningv1.AgentServiceAccountName(r.dpu.Name))}, token))
 	binaries := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(arm.AgentStandIn()) }))
 	r.Cleanup(binaries.Close)
 	bfcfg, err := flavor.Render(flavor.Input{
@@ -237,7 +237,7 @@ func (r *rig) joinCommand(life time.Duration) string {
 }
 
 func (r *rig) offerJoin(command string) *corev1.Secret {
-	secret := &corev1.Secret{ObjectMeta: r.named(config.JoinSecret(r.dpu.Name)), Data: map[string][]byte{config.JoinKey: []byte(command)}}
+	secret := &corev1.Secret{ObjectMeta: r.named(provisioningv1.JoinSecretName(r.dpu.Name)), Data: map[string][]byte{provisioningv1.JoinSecretKey: []byte(command)}}
 	if r.client.Create(r.Context(), secret.DeepCopy()) != nil {
 		require.NoError(r, r.client.Update(r.Context(), secret))
 	}
@@ -290,8 +290,8 @@ func (r *rig) awaitCondition(conditionType, reason, message string) {
 func (r *rig) awaitRoles() {
 	for _, spec := range []authorizationv1.SubjectAccessReviewSpec{
 		{
-			User:               "system:serviceaccount:" + r.dpu.Namespace + ":" + config.ServiceAccount(r.dpu.Name),
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.dpu.Namespace, Verb: "get", Resource: "secrets", Name: config.JoinSecret(r.dpu.Name)},
+			User:               "system:serviceaccount:" + r.dpu.Namespace + ":" + provisioningv1.AgentServiceAccountName(r.dpu.Name),
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: r.dpu.Namespace, Verb: "get", Resource: "secrets", Name: provisioningv1.JoinSecretName(r.dpu.Name)},
 		},
 		{Groups: []string{joiners}, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Resource: "nodes"}},
 	} {

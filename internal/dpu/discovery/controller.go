@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -84,9 +83,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 		return fmt.Errorf("indexing DPUDevices: %w", err)
 	}
 	r := &reconciler{Env: env, access: access, creating: make(chan struct{}, concurrentWrites), trackers: map[client.ObjectKey]*tracker{}}
-	all := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
-		return kube.Requests(ctx, env.Cache, &provisioningv1.DPUDiscoveryList{})
-	})
+	all := kube.All(env.Cache, &provisioningv1.DPUDiscoveryList{})
 	return builder.ControllerManagedBy(mgr).Named("dpudiscovery").
 		For(&provisioningv1.DPUDiscovery{}).
 		Watches(&operatorv1.DPFOperatorConfig{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -167,7 +164,7 @@ func (r *reconciler) prepare(ctx context.Context, discovery *provisioningv1.DPUD
 		return nil, inputs{}, err
 	}
 	if config == nil {
-		return nil, inputs{}, &blockedError{fmt.Errorf("waiting for DPFOperatorConfig %s/%s", r.Namespace, kube.OperatorConfigName), ReasonConfigMissing}
+		return nil, inputs{}, &blockedError{fmt.Errorf("waiting for DPFOperatorConfig %s/%s", r.Namespace, operatorv1.ConfigName), ReasonConfigMissing}
 	}
 	shared, err := r.access.Credential(ctx, discovery.Namespace, provisioningv1.BMCSharedPasswordSecretName)
 	if errors.Is(err, bmc.ErrSecret) {

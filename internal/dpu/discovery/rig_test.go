@@ -167,7 +167,7 @@ func (r *rig) patch(object client.Object, patch string, args ...any) {
 }
 
 func (r *rig) configure(createNodes bool) {
-	config := &operatorv1.DPFOperatorConfig{ObjectMeta: r.meta(kube.OperatorConfigName)}
+	config := &operatorv1.DPFOperatorConfig{ObjectMeta: r.meta(operatorv1.ConfigName)}
 	config.Spec.DeploymentMode = operatorv1.DeploymentModeZeroTrust
 	config.Spec.ProvisioningController.InstallInterface = &operatorv1.ProvisioningInstallInterface{InstallViaRedfish: &operatorv1.InstallViaRedfish{}}
 	if createNodes {
@@ -177,7 +177,7 @@ func (r *rig) configure(createNodes bool) {
 }
 
 func (r *rig) askForNodes() {
-	r.patch(&operatorv1.DPFOperatorConfig{ObjectMeta: r.meta(kube.OperatorConfigName)},
+	r.patch(&operatorv1.DPFOperatorConfig{ObjectMeta: r.meta(operatorv1.ConfigName)},
 		`{"spec":{"provisioningController":{"installInterface":{"installViaRedfish":{"skipDPUNodeDiscovery":false}}}}}`)
 }
 
