@@ -30,7 +30,7 @@ const (
 	smallCardHost
 	firstOrdinaryHost
 
-	hostCount      = 64
+	hostCount      = 66
 	hardwareTime   = 5 * time.Second
 	quietTime      = 2 * time.Second
 	drainDeadline  = 15 * time.Second

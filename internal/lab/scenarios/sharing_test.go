@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -159,4 +161,47 @@ func TestPausedRolloutAdmitsNoHostEvenByForce(t *testing.T) {
 	f.never("the host is drained", func() bool { return f.record(0).Drains > 0 })
 	f.pitcrew("rollout", "resume")
 	f.converge().expect(0, oneStop)
+}
+
+func TestWithdrawnChangeGetsItsRebootOnlyOnADrainedHost(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1)
+	f.create(f.nodes[0])
+	driver := f.requestor("driver", maintenancev1.StageNIC, maintenancev1.RebootSystem, maintenancev1.ChangePending)
+	driver.await(maintenancev1.StepTurn)
+	driver.report(maintenancev1.ChangeFailed)
+	driver.await(maintenancev1.StepFailed)
+
+	edit(t, f.node(0), func(n *corev1.Node) { n.Spec.Unschedulable = false })
+	budget, pod := f.protect(0)
+	require.NoError(t, kube.WithdrawChange(t.Context(), world.api, f.hosts[0].Name, driver.change.Name))
+	f.awaitWait(0, maintenancev1.WaitEviction, pod)
+	assert.Zero(t, f.counts(0).Reboots)
+
+	require.NoError(t, world.api.Delete(t.Context(), budget))
+	f.await("the stop is over", func() bool { return f.stop(0).Name == "" })
+	f.expect(0, counts{Drains: 2, Reboots: 1})
+}
+
+func TestGivingUpOnAFailedHostCallsOffItsReboot(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1)
+	source := f.configMap(provisioningv1.PodTemplateKey, podWith("lab.pitcrew.dev/never-ends"))
+	f.nodes[0].Spec.NodeRebootMethod = &provisioningv1.NodeRebootMethod{Script: &provisioningv1.Script{Name: source.Name}}
+	f.create(f.nodes[0])
+	driver := f.requestor("driver", maintenancev1.StageNIC, maintenancev1.RebootSystem, maintenancev1.ChangePending)
+	driver.await(maintenancev1.StepTurn)
+	driver.stage()
+	job := func() string {
+		return find[batchv1.Job](lab.Namespace, provisioningv1.RebootJobName(f.hosts[0].Name)).Name
+	}
+	f.await("the reboot Job exists", func() bool { return job() != "" })
+
+	edit(t, f.nodes[0], func(n *provisioningv1.DPUNode) {
+		n.Spec.NodeRebootMethod = &provisioningv1.NodeRebootMethod{None: &provisioningv1.None{}}
+	})
+	f.awaitWait(0, maintenancev1.WaitHostNotSupported)
+	require.NoError(t, world.api.Delete(t.Context(), f.stop(0)))
+	f.await("the Job and the stop are gone", func() bool { return job() == "" && f.stop(0).Name == "" })
+	f.expect(0, counts{Drains: 1})
 }
