@@ -42,8 +42,13 @@ func (h hook) path() string { return "/validate/" + h.name() }
 // twice, or from getting bad input, fail closed: pausing the system, releasing a
 // host and deleting anything all work without a manager.
 func newHooks(env kube.Env, warner *fields.Warner) []hook {
-	const closed, open = admissionv1.Fail, admissionv1.Ignore
 	r := rules{env: env}
+	return slices.Concat(provisioningHooks(r, warner), svcHooks(r, warner), nicHooks(r, warner))
+}
+
+const closed, open = admissionv1.Fail, admissionv1.Ignore
+
+func provisioningHooks(r rules, warner *fields.Warner) []hook {
 	provisioning := provisioningv1.GroupVersion.WithResource
 	return []hook{
 		{resource: provisioning("dpudevices"), whenDown: closed, handler: onWrite(warner, r.device)},

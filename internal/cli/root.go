@@ -19,11 +19,7 @@ import (
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "pitcrew:", err)
-		return 1
-	}
-	return 0
+	return exitCode(newRootCommand().ExecuteContext(ctx))
 }
 
 func newRootCommand() *cobra.Command {
@@ -41,6 +37,8 @@ func newRootCommand() *cobra.Command {
 		newManagerCommand(&global),
 		newStatusCommand(&global),
 		newRolloutCommand(&global),
+		newChainCommand(&global),
+		newCompatCommand(&global),
 		newLabCommand(),
 		newAgentCommand(),
 	)

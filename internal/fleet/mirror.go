@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,7 +59,9 @@ func kindOf[T any, P interface {
 	}}
 }
 
-var kinds = []kind{
+var kinds = slices.Concat(provisioningKinds, nicKinds)
+
+var provisioningKinds = []kind{
 	kindOf("dpfoperatorconfigs", func(o *Objects) *[]*operatorv1.DPFOperatorConfig { return &o.Configs }),
 	kindOf("bfbs", func(o *Objects) *[]*provisioningv1.BFB { return &o.Images }),
 	kindOf("dpuclusters", func(o *Objects) *[]*provisioningv1.DPUCluster { return &o.Clusters }),

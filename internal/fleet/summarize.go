@@ -26,6 +26,7 @@ type Objects struct {
 	DPUs         []*provisioningv1.DPU
 	Maintenances []*maintenancev1.HostMaintenance
 	Policies     []*maintenancev1.MaintenancePolicy
+	NICObjects
 	// Nodes holds the names of the cluster's Nodes.
 	Nodes sets.Set[string]
 }
@@ -68,6 +69,7 @@ func Summarize(o Objects) Snapshot {
 	for _, set := range sorted(o.Sets) {
 		s.addSet(set, nodes, members)
 	}
+	s.addNICs(o.NICObjects)
 	return s.finish()
 }
 

@@ -6,25 +6,25 @@ import (
 	"context"
 	"fmt"
 
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 )
 
 // FieldManager is the name that the manager writes under.
@@ -55,13 +55,17 @@ type Env struct {
 	Namespace string
 }
 
-// NewScheme returns a scheme with Kubernetes' kinds and ours.
+// NewScheme returns a scheme with Kubernetes' kinds, ours, and those that we write for other systems.
 func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(provisioningv1.AddToScheme(scheme))
 	utilruntime.Must(operatorv1.AddToScheme(scheme))
 	utilruntime.Must(maintenancev1.AddToScheme(scheme))
+	utilruntime.Must(svcv1.AddToScheme(scheme))
+	utilruntime.Must(nicv1.AddToScheme(scheme))
+	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
+	utilruntime.Must(thirdparty.AddToScheme(scheme))
 	return scheme
 }
 
@@ -76,23 +80,8 @@ func ManagerOptions() manager.Options {
 			FieldOwner: FieldManager,
 			Cache:      &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)},
 		},
-		Cache: cache.Options{
-			DefaultTransform: cache.TransformStripManagedFields(),
-			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Node{}: {Transform: TrimNode},
-				&batchv1.Job{}: {Label: labels.SelectorFromSet(labels.Set{maintenancev1.ManagedLabel: "true"})},
-			},
-		},
+		Cache: cacheOptions(),
 	}
-}
-
-// TrimNode is a cache transform that drops the bulky parts of a Node that no controller reads.
-func TrimNode(object any) (any, error) {
-	if node, ok := object.(*corev1.Node); ok {
-		node.ManagedFields = nil
-		node.Status.Images = nil
-	}
-	return object, nil
 }
 
 // NewEnv builds the Env of a manager made from ManagerOptions, and registers the shared indexes.

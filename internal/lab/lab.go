@@ -129,6 +129,7 @@ type Lab struct {
 	images    []Image
 	manager   *manager
 	manifests *Manifests
+	nics      nicRig
 }
 
 // Start returns once the lab is ready for its manifests. The context bounds only the start.
@@ -157,7 +158,7 @@ func (l *Lab) start(ctx context.Context) error {
 	l.log = logr.FromSlogHandler(slog.NewTextHandler(logFile, nil))
 
 	for _, step := range []func(context.Context) error{
-		l.startClusters, l.startHardware, l.publishImages, l.prepareManager, l.writeFiles, l.startObservers, l.startSite,
+		l.startClusters, l.startHardware, l.publishImages, l.prepareManager, l.writeFiles, l.startNICs, l.startObservers, l.startSite,
 	} {
 		if err := step(ctx); err != nil {
 			return err

@@ -1,28 +1,17 @@
 package lab
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"crypto/rand"
-	"embed"
-	"encoding/base64"
-	"errors"
 	"fmt"
-	"io"
 	"net/netip"
-	"os"
-	"text/template"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
 
@@ -30,9 +19,6 @@ const (
 	provisionManifest = "dpu.yaml"
 	upgradeManifest   = "upgrade.yaml"
 )
-
-//go:embed manifests/*.yaml
-var manifestTemplates embed.FS
 
 // Manifests are the objects of dpu.yaml.
 type Manifests struct {
@@ -123,12 +109,6 @@ type manifestValues struct {
 
 // writeManifests writes the files, and reads the typed objects back from them so that the two cannot differ.
 func (l *Lab) writeManifests() error {
-	templates, err := template.New("").Funcs(template.FuncMap{
-		"base64": base64.StdEncoding.EncodeToString, "deviceName": provisioningv1.DPUDeviceName,
-	}).ParseFS(manifestTemplates, "manifests/*.yaml")
-	if err != nil {
-		return err
-	}
 	kubeconfig, err := controlplane.Kubeconfig(l.dpuCluster.ConfigFor(DPUClusterManagerUser), "dpu-cluster", "")
 	if err != nil {
 		return err
@@ -142,14 +122,14 @@ func (l *Lab) writeManifests() error {
 	var decoded []*Manifests
 	for i, name := range []string{provisionManifest, upgradeManifest} {
 		values.Image = l.images[i]
-		var text bytes.Buffer
-		if err := templates.ExecuteTemplate(&text, name, values); err != nil {
+		if err := l.WriteManifest(name, values); err != nil {
 			return err
 		}
-		if err := os.WriteFile(l.Path(ManifestDir, name), text.Bytes(), 0o600); err != nil {
+		objects, err := l.ReadManifest(name)
+		if err != nil {
 			return err
 		}
-		m, err := decodeManifests(&text)
+		m, err := sortManifests(objects)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}
@@ -160,22 +140,9 @@ func (l *Lab) writeManifests() error {
 	return nil
 }
 
-func decodeManifests(text io.Reader) (*Manifests, error) {
-	decoder := serializer.NewCodecFactory(kube.NewScheme(), serializer.EnableStrict).UniversalDeserializer()
-	documents := yaml.NewYAMLReader(bufio.NewReader(text))
+func sortManifests(objects []client.Object) (*Manifests, error) {
 	m := &Manifests{}
-	for {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return m, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		object, _, err := decoder.Decode(document, nil, nil)
-		if err != nil {
-			return nil, err
-		}
+	for _, object := range objects {
 		switch object := object.(type) {
 		case *operatorv1.DPFOperatorConfig:
 			m.Config = object
@@ -201,4 +168,5 @@ func decodeManifests(text io.Reader) (*Manifests, error) {
 			return nil, fmt.Errorf("unexpected %T", object)
 		}
 	}
+	return m, nil
 }

@@ -19,10 +19,11 @@ import (
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/dpu/set"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/remote"
 )
 
 // setupDPUs adds everything that provisions DPUs.
-func setupDPUs(ctx context.Context, mgr manager.Manager, env kube.Env, options Options) error {
+func setupDPUs(ctx context.Context, mgr manager.Manager, env kube.Env, remotes *remote.Clusters, options Options) error {
 	images, err := image.NewStore(options.DataDir)
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func setupDPUs(ctx context.Context, mgr manager.Manager, env kube.Env, options O
 		mgr.GetLogger().Error(unprepared, "No DPU can be installed")
 	}
 
-	bmcs, clusters := bmc.NewAccess(env), cluster.NewConnections()
+	bmcs, clusters := bmc.NewAccess(env), cluster.NewConnections(remotes)
 	checker := preflight.NewChecker(env, images.Has, unprepared)
 	server := &install.Server{Env: env, Key: key, Images: images, Agent: agent, Address: options.ImageAddress, CA: trust.CAData}
 	return errors.Join(

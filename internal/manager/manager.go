@@ -18,6 +18,7 @@ import (
 
 	"github.com/pitcrew/pitcrew/internal/admission"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/maintenance"
 	"github.com/pitcrew/pitcrew/internal/system"
 )
@@ -71,12 +72,18 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	clusters := remote.NewClusters()
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		admission.Setup(ctx, mgr, env, options.Webhook),
 		system.Setup(mgr, env),
 		maintenance.Setup(ctx, mgr, env, maintenance.Options{OwnNode: options.NodeName}),
-		setupDPUs(ctx, mgr, env, options),
+		setupDPUs(ctx, mgr, env, clusters, options),
+		setupFanout(ctx, mgr, env, clusters, options),
+		setupReleases(ctx, mgr, env, clusters, options),
+		setupChains(ctx, mgr, env, clusters, options),
+		setupDeployments(ctx, mgr, env, clusters, options),
+		setupNICs(ctx, mgr, env, options),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)

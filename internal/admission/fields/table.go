@@ -36,7 +36,9 @@ const (
 	oneProcess     = "the controller is part of the manager, which does not deploy itself"
 )
 
-var table = []kind{
+var table = slices.Concat(provisioningKinds, svcKinds, nicKinds)
+
+var provisioningKinds = []kind{
 	{name: "BFB", acts: under("spec", "url", "fileName", "versions")},
 	{name: "BlueFieldSoftware", inert: because(noBlueField4, "spec")},
 	{

@@ -11,73 +11,80 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/version"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/remote"
 )
 
 // requestTimeout bounds each request to a DPU cluster, so that one that is down holds up no reconciler for long.
 const requestTimeout = 10 * time.Second
 
-// Connection is a live link to one DPU cluster, with a cache of its Nodes.
+// Connection is what joining and leaving need of one DPU cluster.
 type Connection struct {
+	*remote.Cluster
+	config *rest.Config
 	client kubernetes.Interface
 	// endpoint and caHashes are what kubeadm needs to find and trust the cluster.
 	endpoint string
 	caHashes []string
 	// source identifies the kubeconfig that the connection was made from.
 	source string
-	nodes  toolscache.SharedIndexInformer
-	stop   context.CancelFunc
 }
 
-// Connections holds the connection to each cluster that has one.
+// Connections holds the connection to each cluster that has one, and keeps the manager's links in step.
 type Connections struct {
+	// Links serve the watches in the clusters.
+	Links *remote.Clusters
+
 	mu     sync.Mutex
 	byName map[client.ObjectKey]*Connection
-	// changed is told of a Node, or of a whole cluster with an empty name.
-	changed func(cluster client.ObjectKey, node string)
 }
 
 // NewConnections returns an empty set of connections. The DPUCluster controller fills it.
-func NewConnections() *Connections {
-	return &Connections{byName: map[client.ObjectKey]*Connection{}, changed: func(client.ObjectKey, string) {}}
-}
-
-// OnChange sets what to call when a Node changes, or with an empty name when a
-// cluster has been connected. Call it before the manager starts.
-func (c *Connections) OnChange(changed func(cluster client.ObjectKey, node string)) {
-	c.changed = changed
+func NewConnections(links *remote.Clusters) *Connections {
+	return &Connections{Links: links, byName: map[client.ObjectKey]*Connection{}}
 }
 
 // Get returns the connection to a cluster, or nil.
 func (c *Connections) Get(cluster client.ObjectKey) *Connection {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.byName[cluster]
+	connection, link := c.byName[cluster], c.Links.Get(cluster)
+	if connection == nil || link == nil {
+		return nil
+	}
+	linked := *connection
+	linked.Cluster = link
+	return &linked
 }
 
-// set replaces a cluster's connection, with nil to drop it.
-func (c *Connections) set(cluster client.ObjectKey, connection *Connection) {
+// connect links a cluster until lifetime ends or it is dropped.
+func (c *Connections) connect(lifetime context.Context, cluster client.ObjectKey, connection *Connection) error {
+	// It is in place first, because the link announces itself.
 	c.mu.Lock()
-	old := c.byName[cluster]
-	if delete(c.byName, cluster); connection != nil {
-		c.byName[cluster] = connection
-	}
+	c.byName[cluster] = connection
+	c.Links.Drop(cluster)
 	c.mu.Unlock()
-	if old != nil {
-		old.stop()
+	err := c.Links.Connect(lifetime, cluster, connection.config)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byName[cluster] != connection {
+		c.Links.Drop(cluster) // It was dropped or replaced meanwhile. The next probe connects afresh.
 	}
-	if connection != nil {
-		c.changed(cluster, "")
-	}
+	return err
+}
+
+func (c *Connections) drop(cluster client.ObjectKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byName, cluster)
+	c.Links.Drop(cluster)
 }
 
 // parseKubeconfig refuses a kubeconfig that would have the manager run a program or read its own files.
@@ -114,7 +121,7 @@ func newConnection(kubeconfig []byte) (*Connection, error) {
 	if err != nil || server.Scheme != "https" {
 		return nil, errors.New("its server must be an https URL")
 	}
-	connection := &Connection{endpoint: server.Host, source: kube.ShortHash(kubeconfig)}
+	connection := &Connection{config: config, endpoint: server.Host, source: kube.ShortHash(kubeconfig)}
 	if server.Port() == "" {
 		connection.endpoint += ":443"
 	}
@@ -135,37 +142,4 @@ func (c *Connection) version(ctx context.Context) (string, error) {
 		err = json.Unmarshal(body, &info)
 	}
 	return info.GitVersion, err
-}
-
-// watchNodes fills the Node cache, and keeps it current until lifetime ends or the connection is dropped.
-func (c *Connection) watchNodes(ctx, lifetime context.Context, changed func(node string)) error {
-	c.nodes = coreinformers.NewNodeInformer(c.client, 0, nil)
-	tell := func(object any) {
-		if name, err := toolscache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
-			changed(name)
-		}
-	}
-	_, err := c.nodes.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, object any) { tell(object) },
-	})
-	if err := errors.Join(err, c.nodes.SetTransform(kube.TrimNode)); err != nil {
-		return err
-	}
-	lifetime, c.stop = context.WithCancel(lifetime)
-	go c.nodes.RunWithContext(lifetime)
-
-	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
-	defer cancel()
-	if !toolscache.WaitForCacheSync(ctx.Done(), c.nodes.HasSynced) {
-		c.stop()
-		return errors.New("its Nodes cannot be listed with these credentials")
-	}
-	return nil
-}
-
-// Node returns the cached Node, which must not be modified, or nil.
-func (c *Connection) Node(name string) *corev1.Node {
-	object, _, _ := c.nodes.GetStore().GetByKey(name)
-	node, _ := object.(*corev1.Node)
-	return node
 }

@@ -129,7 +129,7 @@ func (r *reconciler) disconnect(key client.ObjectKey) {
 	r.probes.Forget(key)
 	r.probed.Forget(key)
 	delete(r.failures, key)
-	r.connections.set(key, nil)
+	r.connections.drop(key)
 }
 
 // check sets the phase from the latest probe, and returns when to probe again.
@@ -210,6 +210,11 @@ func (r *reconciler) kubeconfig(ctx context.Context, c *provisioningv1.DPUCluste
 func (r *reconciler) probe(ctx, lifetime context.Context, key client.ObjectKey, kubeconfig []byte) probe {
 	if current := r.connections.Get(key); current != nil && current.source == kube.ShortHash(kubeconfig) {
 		version, err := current.version(ctx)
+		if err == nil {
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
+			err = current.EnsureCRDs(ctx)
+		}
 		return probe{version, err}
 	}
 	connection, err := newConnection(kubeconfig)
@@ -218,10 +223,7 @@ func (r *reconciler) probe(ctx, lifetime context.Context, key client.ObjectKey, 
 	}
 	version, err := connection.version(ctx)
 	if err == nil {
-		err = connection.watchNodes(ctx, lifetime, func(node string) { r.connections.changed(key, node) })
-	}
-	if err == nil {
-		r.connections.set(key, connection)
+		err = r.connections.connect(lifetime, key, connection)
 	}
 	return probe{version, err}
 }

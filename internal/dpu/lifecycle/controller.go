@@ -26,6 +26,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/remote"
 )
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus,verbs=get;list;watch;patch
@@ -79,16 +80,12 @@ func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
 		r.asked.Forget(dpu)
 		r.calls.Wake(dpu)
 	}
-	r.Clusters.OnChange(func(_ client.ObjectKey, node string) {
-		var options []client.ListOption
-		if node != "" {
-			options = append(options, client.MatchingFields{kube.IndexDPUByName: node})
-		}
-		for _, request := range kube.Requests(context.Background(), env.Cache, &provisioningv1.DPUList{}, options...) {
-			r.calls.Wake(request.NamespacedName)
-		}
-	})
-
+	ofNode := func(ctx context.Context, _ client.ObjectKey, node *corev1.Node) []reconcile.Request {
+		return kube.Requests(ctx, env.Cache, &provisioningv1.DPUList{}, client.MatchingFields{kube.IndexDPUByName: node.Name})
+	}
+	ofCluster := func(ctx context.Context, _ client.ObjectKey) []reconcile.Request {
+		return kube.Requests(ctx, env.Cache, &provisioningv1.DPUList{})
+	}
 	by := func(index string) handler.EventHandler {
 		return kube.ByIndex(env.Cache, &provisioningv1.DPUList{}, index)
 	}
@@ -97,6 +94,8 @@ func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
 		For(&provisioningv1.DPU{}).
 		WatchesRawSource(&r.calls).
+		WatchesRawSource(remote.Watch(r.Clusters.Links, &corev1.Node{}, ofNode)).
+		WatchesRawSource(r.Clusters.Links.Connections(ofCluster)).
 		Watches(&maintenancev1.HostMaintenance{}, by(kube.IndexDPUByNode)).
 		Watches(&provisioningv1.DPUNode{}, by(kube.IndexDPUByNode), builder.WithPredicates(kube.Changed(node.Changed))).
 		Watches(&provisioningv1.DPUDevice{}, by(kube.IndexDPUByDevice)).

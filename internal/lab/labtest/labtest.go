@@ -28,6 +28,8 @@ var shared struct {
 	plane   *controlplane.ControlPlane
 	cluster *controlplane.Cluster
 	err     error
+	// further holds, by name, the function that returns each other cluster.
+	further sync.Map
 }
 
 // Main runs the tests, and then stops the control plane if one of them used it:
@@ -72,6 +74,34 @@ func start(ctx context.Context) error {
 		return err
 	}
 	return shared.cluster.InstallCRDs(ctx, crds)
+}
+
+// DPUCluster returns an administrator's configuration for a further API server
+// beside Cluster, without CRDs or controllers. Calls with one name share one server.
+func DPUCluster(t testing.TB, name string) *rest.Config {
+	t.Helper()
+	return further(t, controlplane.ClusterOptions{Name: name})
+}
+
+// DPUClusterWithControllers is DPUCluster with a controller manager and a scheduler.
+func DPUClusterWithControllers(t testing.TB, name string) *rest.Config {
+	t.Helper()
+	return further(t, controlplane.ClusterOptions{Name: name, Controllers: true})
+}
+
+func further(t testing.TB, options controlplane.ClusterOptions) *rest.Config {
+	t.Helper()
+	Cluster(t)
+	entry, _ := shared.further.LoadOrStore(options.Name, sync.OnceValues(func() (*controlplane.Cluster, error) {
+		cluster, err := shared.plane.StartCluster(context.Background(), options)
+		if err == nil && options.Controllers {
+			err = cluster.StartControllers(context.Background())
+		}
+		return cluster, err
+	}))
+	cluster, err := entry.(func() (*controlplane.Cluster, error))()
+	require.NoError(t, err, "starting cluster %s", options.Name)
+	return cluster.Config()
 }
 
 // Namespace creates a namespace for one test. It lasts as long as the API server.
