@@ -22,17 +22,20 @@ func newLabBenchCommand() *cobra.Command {
 		Use:   "bench SCENARIO",
 		Short: "Measure the manager in a lab of its own",
 		Long: "Measure the manager, on its shipped defaults, from the apply to convergence.\n" +
-			"The run fails unless the ledger shows one drain and one reboot for each host, and\n" +
-			"one flash for each card.\n\nScenarios:\n  provision   install every DPU for the first time",
+			"The run fails unless the lab shows that the work was done, and done once.\n\nScenarios:" + benchScenarios(),
 		Args:      cobra.ExactArgs(1),
-		ValidArgs: []string{"provision"},
+		ValidArgs: bench.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args[0] != "provision" {
-				return fmt.Errorf("there is no scenario %q; there is provision", args[0])
+			scenario, err := bench.Find(args[0])
+			if err != nil {
+				return err
+			}
+			if scenario.Instant && (flags.HardwareTime == 0 || !cmd.Flags().Changed("hardware-time")) {
+				flags.HardwareTime = time.Nanosecond // The least that a lab takes.
 			}
 			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(options lab.Options) error {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Starting the lab.")
-				result, err := bench.Provision(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, Progress: cmd.ErrOrStderr()})
+				result, err := scenario.Run(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, Progress: cmd.ErrOrStderr()})
 				if err != nil {
 					return err
 				}
@@ -47,11 +50,20 @@ func newLabBenchCommand() *cobra.Command {
 	return cmd
 }
 
+func benchScenarios() string {
+	var text strings.Builder
+	for _, scenario := range bench.Scenarios() {
+		fmt.Fprintf(&text, "\n  %-13s %s", scenario.Name, scenario.Summary)
+	}
+	return text.String()
+}
+
 func benchReport(r bench.Result) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Scenario     %s\nHosts        %d\n", r.Scenario, r.Hosts)
 	fmt.Fprintf(&text, "Time         %.1f s, %.2f times the limit of %g s\n", r.WallSeconds, r.WallSeconds/r.LimitSeconds, r.LimitSeconds)
 	fmt.Fprintf(&text, "Per host     %g writes, %g reads\n", r.WritesPerHost, r.ReadsPerHost)
+	fmt.Fprintf(&text, "Hosts down   %d at most\n", r.MaxHostsDown)
 	fmt.Fprintf(&text, "Idle writes  %g a minute\n", r.IdleWritesPerMinute)
 	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
 	for _, part := range []struct {

@@ -34,6 +34,8 @@ type Result struct {
 	ManagerCPUSeconds   float64 `json:"managerCPUSeconds"`
 	ManagerRSSMiB       float64 `json:"managerRSSMiB"`
 
+	// MaxHostsDown is the ledger's.
+	MaxHostsDown int `json:"-"`
 	// Work and Idle are the requests behind the figures.
 	Work Tally `json:"-"`
 	Idle Tally `json:"-"`
@@ -49,30 +51,34 @@ type Options struct {
 	Progress io.Writer
 }
 
-// Provision starts a lab, and measures it from the apply of dpu.yaml to
-// convergence. It fails unless the ledger shows one stop for each host.
-func Provision(ctx context.Context, options Options) (Result, error) {
+// Run starts a lab, and measures a scenario in it from the apply to convergence.
+func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if options.IdleWindow <= 0 {
 		return Result{}, fmt.Errorf("the idle window must be positive, not %s", options.IdleWindow)
+	}
+	if s.configure != nil {
+		s.configure(&options.Lab)
 	}
 	l, err := lab.Start(ctx, options.Lab)
 	if err != nil {
 		return Result{}, err
 	}
 	defer l.Stop()
-	hosts, manifests := len(l.Hosts()), l.Manifests()
+	r := &run{Options: options, lab: l, hosts: len(l.Hosts())}
+	if err := s.setUp(ctx, r); err != nil {
+		return Result{}, errors.Join(err, l.ManagerCrash())
+	}
 
 	began := time.Now()
-	if err := l.Apply(ctx, manifests); err != nil {
+	limit, err := s.apply(ctx, r)
+	if err != nil {
 		return Result{}, err
 	}
-	// The server has filled in the defaults.
-	limits := manifests.Config.Spec.ProvisioningController
-	if limits.MaxUnavailableDPUNodes == nil {
-		return Result{}, errors.New("maxUnavailableDPUNodes has no default")
+	wait := s.converge
+	if wait == nil {
+		wait = awaitFleet
 	}
-	limit := timeLimit(hosts, int(*limits.MaxUnavailableDPUNodes), options.Lab.HardwareTime)
-	if err := converge(ctx, l, 3*limit+2*time.Minute, progressLines(options.Progress, began)); err != nil {
+	if err := within(ctx, 3*limit+patience(r.hosts), r, wait); err != nil {
 		return Result{}, errors.Join(err, l.ManagerCrash())
 	}
 	wall := time.Since(began)
@@ -80,12 +86,10 @@ func Provision(ctx context.Context, options Options) (Result, error) {
 	fmt.Fprintf(options.Progress, "Converged after %.1f s. Watching for idle writes for %s.\n", wall.Seconds(), options.IdleWindow)
 	settled := time.Now().Add(settleTime)
 	ended := settled.Add(options.IdleWindow)
-	select {
-	case <-ctx.Done():
-		return Result{}, context.Cause(ctx)
-	case <-time.After(time.Until(ended)):
+	if err := pause(ctx, time.Until(ended)); err != nil {
+		return Result{}, err
 	}
-	if err := errors.Join(l.Err(), l.ManagerCrash(), l.Ledger().CheckOneStop()); err != nil {
+	if err := errors.Join(l.Err(), l.ManagerCrash(), s.check(ctx, r)); err != nil {
 		return Result{}, err
 	}
 	usage, err := l.MeasureManager()
@@ -103,11 +107,11 @@ func Provision(ctx context.Context, options Options) (Result, error) {
 		return Result{}, errors.New("the audit logs show no write by the manager")
 	}
 	return Result{
-		Scenario: "provision", Hosts: hosts, Work: work, Idle: idle,
+		Scenario: s.Name, Hosts: r.hosts, MaxHostsDown: l.Ledger().MaxHostsDown, Work: work, Idle: idle,
 		WallSeconds:         round(wall.Seconds()),
 		LimitSeconds:        round(limit.Seconds()),
-		WritesPerHost:       round(float64(work.Writes) / float64(hosts)),
-		ReadsPerHost:        round(float64(work.Reads) / float64(hosts)),
+		WritesPerHost:       round(float64(work.Writes) / float64(r.hosts)),
+		ReadsPerHost:        round(float64(work.Reads) / float64(r.hosts)),
 		IdleWritesPerMinute: round(float64(idle.Writes) / options.IdleWindow.Minutes()),
 		ManagerCPUSeconds:   round(usage.CPU.Seconds()),
 		ManagerRSSMiB:       round(float64(usage.PeakRSS) / (1 << 20)),
@@ -120,10 +124,43 @@ func timeLimit(hosts, atOnce int, hardware time.Duration) time.Duration {
 	return gatherTime + time.Duration(waves)*hardware
 }
 
-func converge(ctx context.Context, l *lab.Lab, timeout time.Duration, onChange func(fleet.Snapshot)) error {
+// setUp runs the part of a scenario that is not measured. It then replaces the
+// manager, so that the CPU time and memory of that part do not count.
+func (s *Scenario) setUp(ctx context.Context, r *run) error {
+	if s.prepare == nil {
+		return nil
+	}
+	if err := within(ctx, patience(r.hosts), r, s.prepare); err != nil {
+		return fmt.Errorf("preparing the lab: %w", err)
+	}
+	r.lab.KillManager()
+	if err := r.lab.WaitForManager(ctx); err != nil {
+		return err
+	}
+	return pause(ctx, settleTime)
+}
+
+// patience is the time that a step gets on top of what its hardware needs.
+func patience(hosts int) time.Duration { return 3*time.Minute + time.Duration(hosts)*2*time.Second }
+
+func within(ctx context.Context, timeout time.Duration, r *run, do step) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
-	return fleet.Wait(ctx, l.Config(), onChange)
+	return do(ctx, r)
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// awaitFleet waits as pitcrew status --wait does.
+func awaitFleet(ctx context.Context, r *run) error {
+	return fleet.Wait(ctx, r.lab.Config(), progressLines(r.Progress, time.Now()))
 }
 
 func progressLines(out io.Writer, began time.Time) func(fleet.Snapshot) {
