@@ -45,6 +45,7 @@ generate: generate-api ## Regenerate deep copies, CRDs, RBAC and the generated d
 
 generate-api: $(CONTROLLER_GEN) ## Regenerate only deep copies and CRDs
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
+	$(CONTROLLER_GEN) object crd paths=./internal/kube/thirdparty/... output:crd:dir=internal/kube/thirdparty/crd
 
 generate-rbac: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) rbac:roleName=pitcrew paths=./internal/... output:rbac:dir=config/rbac

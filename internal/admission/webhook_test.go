@@ -200,7 +200,7 @@ func TestFieldsWithoutEffectDrawAWarning(t *testing.T) {
 		{"BlueFieldSoftware", `{}`, []string{"spec"}},
 		{"DPUFlavorTemplate", `{}`, []string{"spec"}},
 		{"DPU", `{secureBoot: true, bmcIP: 127.0.0.1, nodeEffect: {applyOnLabelChange: false}}`, []string{"spec.bmcIP"}},
-		{"DPUSet", nest("dpuTemplate.spec.nodeEffect.applyOnLabelChange", "true"), []string{"spec.dpuTemplate.spec.nodeEffect.applyOnLabelChange"}},
+		{"DPUSet", nest("dpuTemplate.spec.nodeEffect.applyOnLabelChange", "true"), nil},
 		{"DPUNodeMaintenance", nest("nodeEffect.applyOnLabelChange", "true"), []string{"spec.nodeEffect.applyOnLabelChange"}},
 		{"DPUCluster", `{type: kamaji, clusterEndpoint: {}}`, []string{"spec.type other than static", "spec.clusterEndpoint"}},
 		{"DPUDevice", `{serialNumber: MT78, values: {a: b}}`, []string{"spec.values"}},

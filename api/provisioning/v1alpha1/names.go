@@ -85,6 +85,9 @@ const (
 	BMCFirmwareUpgradeAnnotation = "pitcrew.dev/bmc-firmware-upgrade"
 	// BMCUUIDAnnotation on a DPUDevice lets a scan tell its BMC from others without logging in.
 	BMCUUIDAnnotation = "pitcrew.dev/bmc-uuid"
+	// PreparingAnnotation on a DPUSet says that an edit which needs a stop is on its
+	// way, and what it waits for. Other changes to its hosts then wait to share that stop.
+	PreparingAnnotation = "pitcrew.dev/preparing"
 	// AbandonAnnotation lets a deletion finish without the clean-up that it waits for.
 	AbandonAnnotation = "pitcrew.dev/abandon"
 )

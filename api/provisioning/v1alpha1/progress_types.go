@@ -26,6 +26,11 @@ type DPUProgress struct {
 	// +optional
 	JoinExpires *metav1.Time `json:"joinExpires,omitempty"`
 
+	// NodeLabels are those of spec.cluster.nodeLabels that the DPU's Node has been
+	// given. With applyOnLabelChange they follow the spec only during a stop.
+	// +optional
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
+
 	// ObservedRetry is the host's retry counter when the DPU failed. A higher
 	// value on the HostMaintenance starts the DPU over.
 	// +optional

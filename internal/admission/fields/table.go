@@ -28,7 +28,6 @@ const (
 	noEastWest     = "east-west NICs are not configured"
 	noHostTrusted  = "host-trusted mode is not supported"
 	noHostAgent    = "there is no host agent, so such a node is refused before any drain; use external, script or none"
-	noLabelChange  = "node labels are updated without a node effect"
 	notApplied     = "the DPU agent does not apply it"
 	noComponent    = "the component is not deployed"
 	noKamaji       = "hosted control planes are not created"
@@ -83,7 +82,7 @@ var provisioningKinds = []kind{
 		name: "DPU",
 		acts: slices.Concat(
 			under("spec", "dpuNodeName", "dpuDeviceName", "serialNumber", "bfb", "dpuFlavor", "secureBoot", "cluster"),
-			nodeEffect("spec"),
+			nodeEffect("spec", "applyOnLabelChange"),
 		),
 		inert: slices.Concat(
 			installation("spec"),
@@ -111,13 +110,12 @@ var provisioningKinds = []kind{
 	{
 		name: "DPUFlavor",
 		acts: slices.Concat(
-			under("spec", "nvconfig", "bfcfgParameters", "dpuResources"),
+			under("spec", "nvconfig", "bfcfgParameters", "dpuResources", "systemReservedResources"),
 			under("spec.configFiles[]", "type", "path", "operation", "raw", "permissions"),
 		),
 		inert: slices.Concat(
 			because("agent-applied files are not written", "spec.configFiles[].contentFrom"),
 			because(notApplied, under("spec", "grub", "sysctl", "ovs", "packages", "systemdServices", "containerdConfig", "hostOSInit")...),
-			because("no services are deployed to DPUs", "spec.systemReservedResources"),
 			because("the mode comes from the DPFOperatorConfig", "spec.dpuMode"),
 			because(noHostTrusted, "spec.hostNetworkInterfaceConfigs"),
 			because(noEastWest, "spec.ewNicConfigurations"),
@@ -137,14 +135,14 @@ var provisioningKinds = []kind{
 	{
 		name:  "DPUNodeMaintenance",
 		acts:  slices.Concat(under("spec", "dpuNodeName", "requestor"), nodeEffect("spec")),
-		inert: because(noLabelChange, "spec.nodeEffect.applyOnLabelChange"),
+		inert: because("it concerns a DPU's labels, and this object names no DPU", "spec.nodeEffect.applyOnLabelChange"),
 	},
 	{
 		name: "DPUSet",
 		acts: slices.Concat(
 			under("spec", "strategy", "dpuNodeSelector", "dpuSelector", "dpuDeviceSelector", "dpuTemplate.annotations"),
 			under("spec.dpuTemplate.spec", "bfb", "dpuFlavor", "secureBoot", "cluster"),
-			nodeEffect("spec.dpuTemplate.spec"),
+			nodeEffect("spec.dpuTemplate.spec", "applyOnLabelChange"),
 		),
 		inert: slices.Concat(installation("spec.dpuTemplate.spec"), because(noTemplates, "spec.dpuTemplate.spec.dpuFlavorTemplate")),
 	},
@@ -153,8 +151,9 @@ var provisioningKinds = []kind{
 }
 
 // nodeEffect lists the fields that act in the node effect under a parent.
-func nodeEffect(parent string) []string {
-	return under(parent+".nodeEffect", "drain", "taint", "customLabel", "customAction", "hold", "noEffect", "force", "nodeMaintenanceAdditionalRequestors")
+func nodeEffect(parent string, further ...string) []string {
+	return under(parent+".nodeEffect",
+		append(further, "drain", "taint", "customLabel", "customAction", "hold", "noEffect", "force", "nodeMaintenanceAdditionalRequestors")...)
 }
 
 // installation lists the inert fields that a DPU shares with a DPUSet's template.
@@ -162,7 +161,6 @@ func installation(parent string) []inert {
 	return []inert{
 		{path: parent + ".blueFieldSoftware", reason: noBlueField4},
 		{path: parent + ".astraEnabled", reason: noEastWest},
-		{path: parent + ".nodeEffect.applyOnLabelChange", reason: noLabelChange},
 	}
 }
 

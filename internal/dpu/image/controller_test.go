@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -230,21 +231,30 @@ func TestABadChecksumIsFinal(t *testing.T) {
 	assert.Empty(t, filesIn(t, r.dir))
 }
 
+// loseStore takes the files away in one step. Removing them one by one would race with the download that follows.
+func (r *rig) loseStore() {
+	require.NoError(r.t, os.Rename(r.dir, filepath.Join(r.t.TempDir(), "lost")))
+}
+
 func TestALostImageIsFetchedAgain(t *testing.T) {
 	r := newRig(t)
 	image := r.create("image", r.origin.Publish(fileName, oldImage))
 	r.awaitReady(image)
 	digest := image.Status.Digest
+	requests := r.origin.Stats(fileName).Requests
 	restored := func(how string) {
 		r.eventually(how, func() bool { return r.store.intact(digest, int64(len(oldImage))) })
 		r.awaitReady(image)
+		before := requests
+		requests = r.origin.Stats(fileName).Requests
+		assert.Greater(t, requests, before, how)
 	}
 
-	require.NoError(t, os.RemoveAll(r.dir))
+	r.loseStore()
 	r.store.Has(digest)
 	restored("noticed by Has")
 
-	require.NoError(t, os.RemoveAll(r.dir))
+	r.loseStore()
 	if file, err := r.store.Open(digest); err == nil {
 		require.NoError(t, file.Close())
 	}
@@ -257,7 +267,6 @@ func TestALostImageIsFetchedAgain(t *testing.T) {
 
 	require.NoError(t, os.Truncate(r.store.imagePath(digest), 10))
 	restored("noticed by the periodic check")
-	assert.Equal(t, 5, r.origin.Stats(fileName).Requests)
 }
 
 func TestOtherBytesNeverReplaceALostImage(t *testing.T) {
@@ -265,7 +274,7 @@ func TestOtherBytesNeverReplaceALostImage(t *testing.T) {
 	image := r.create("image", r.origin.Publish(fileName, oldImage))
 	r.awaitReady(image)
 	r.origin.Publish(fileName, newImage)
-	require.NoError(t, os.RemoveAll(r.dir))
+	r.loseStore()
 	assert.False(t, r.store.Has(image.Status.Digest))
 	r.await(image, provisioningv1.BFBError, "Error", "True ContentChanged")
 	r.requireQuietRetries(image)

@@ -52,19 +52,25 @@ type progress struct {
 func (d *downloads) advance(image *provisioningv1.BFB, now time.Time) progress {
 	key := client.ObjectKeyFromObject(image)
 	r := d.record(key, image.UID)
-	if r.last != nil && r.last.failure == nil && !d.fetcher.store.intact(r.last.digest, r.last.info.Size) {
-		r.last = nil
-	}
-	if !r.over() && !now.Before(r.next) {
+	for r.dropIfLost(d.fetcher.store); !r.over() && !now.Before(r.next); r.dropIfLost(d.fetcher.store) {
 		o := order{owner: image.UID, url: image.Spec.URL, digest: image.Status.Digest, rejected: r.rejected, onSteady: func() {
 			r.steady.Store(true)
 			d.calls.Wake(key)
 		}}
-		if result, done := d.calls.Run(key, string(image.UID), func(ctx context.Context) outcome { return d.fetcher.fetch(ctx, o) }); done {
-			r.note(result, now, d.fetcher.limits)
+		result, done := d.calls.Run(key, string(image.UID), func(ctx context.Context) outcome { return d.fetcher.fetch(ctx, o) })
+		if !done {
+			break
 		}
+		r.note(result, now, d.fetcher.limits)
 	}
 	return progress{last: r.last, steady: r.steady.Load(), retryIn: max(r.next.Sub(now), 0)}
+}
+
+// dropIfLost forgets a success whose image has gone since.
+func (r *record) dropIfLost(store *Store) {
+	if r.last != nil && r.last.failure == nil && !store.intact(r.last.digest, r.last.info.Size) {
+		r.last = nil
+	}
 }
 
 // over reports whether no further attempt is needed.

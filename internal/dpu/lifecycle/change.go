@@ -99,8 +99,10 @@ func (v *visit) changeName() string {
 }
 
 // hasTurn reports whether the host is clear and this DPU may be flashed.
-func (v *visit) hasTurn() bool {
-	if v.host == nil || !v.host.HasTurn(v.changeName(), Revision(&v.dpu.Spec)) {
+func (v *visit) hasTurn() bool { return v.hasTurnFor(Revision(&v.dpu.Spec)) }
+
+func (v *visit) hasTurnFor(revision string) bool {
+	if v.host == nil || !v.host.HasTurn(v.changeName(), revision) {
 		return false
 	}
 	// Of two DPUs for one device, only the one that the change speaks for may act.

@@ -51,6 +51,8 @@ type reconciler struct {
 	asked kube.Pacer
 	// armDue marks the DPUs whose restart this process has decided on and not yet sent.
 	armDue kube.Pacer
+	// entitled marks the DPUs whose agent has been given its rights during this attempt.
+	entitled kube.Pacer
 	// unsaved marks the start of each DPU's brief wait.
 	unsaved kube.Pacer
 }
@@ -155,6 +157,7 @@ func (r *reconciler) forget(dpu client.ObjectKey) {
 	r.asked.Forget(dpu)
 	r.armDue.Forget(dpu)
 	r.unsaved.Forget(dpu)
+	r.entitled.Forget(dpu)
 	r.Server.Forget(dpu)
 }
 

@@ -91,6 +91,7 @@ func (v *visit) prepare(ctx context.Context) (outcome, error) {
 	status.BFBFile, status.BFBVersion = "/bfb/"+v.BFB.Status.FileName, v.BFB.Status.Versions.DOCA
 	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferring, "")
 	v.Server.Expect(v.dpu)
+	v.entitled.Forget(v.key)
 	v.asked.Forget(v.key)
 	return done, nil
 }
@@ -143,11 +144,12 @@ func (v *visit) install(ctx context.Context) (outcome, error) {
 	}
 	// The agent needs its rights once an install may be under way, as it may be after a request
 	// whose reply was lost. The task's ID is saved only afterwards, so a failure here is tried again.
-	if v.dpu.Status.RedfishTaskID == "" && (r.lost || (r.task != nil && !r.task.Failed())) {
+	if v.dpu.Status.RedfishTaskID == "" && v.entitled.Early(v.key, v.now, time.Hour) == 0 && (r.lost || (r.task != nil && !r.task.Failed())) {
 		if err := install.EnsureRights(ctx, v.Direct, v.dpu); err != nil {
 			v.comeBackIn(retryInterval)
 			return waiting("APIServerError", "%v", err), nil
 		}
+		v.entitled.Mark(v.key, v.now)
 	}
 	if r.err != nil {
 		return v.bmcError(r.err), nil

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -73,7 +72,8 @@ func (v *visit) awaitJoin(ctx context.Context) (outcome, error) {
 	}
 	joined := connection.Node(v.dpu.Name)
 	if joined != nil {
-		return done, v.followNode(ctx, connection, joined)
+		_, err := v.followNode(ctx, connection, joined)
+		return done, err
 	}
 	if err := v.invite(ctx); err != nil {
 		return outcome{}, err
@@ -82,17 +82,6 @@ func (v *visit) awaitJoin(ctx context.Context) (outcome, error) {
 		return trouble, nil
 	}
 	return waiting("Joining", "waiting for Node %s to join DPUCluster %s", v.dpu.Name, cluster.Of(v.dpu)).briefly(), nil
-}
-
-// followNode labels the DPU's Node, and copies its addresses.
-func (v *visit) followNode(ctx context.Context, connection *cluster.Connection, joined *corev1.Node) error {
-	spec := v.dpu.Spec
-	v.dpu.Status.Addresses = joined.Status.Addresses
-	return connection.Label(ctx, joined, kube.Merged(spec.Cluster.NodeLabels, map[string]string{
-		provisioningv1.DPUNodeNameLabel:      spec.DPUNodeName,
-		provisioningv1.DPUNodeNamespaceLabel: v.dpu.Namespace,
-		provisioningv1.HostLabel:             spec.DPUNodeName,
-	}), spec.Cluster.NodeAnnotations)
 }
 
 func (v *visit) awaitHostRelease(context.Context) (outcome, error) {
@@ -108,8 +97,12 @@ func (v *visit) awaitRelease(ctx context.Context) (outcome, error) {
 		return detour(v.startOver()), nil
 	}
 	if connection := v.Clusters.Get(cluster.Of(v.dpu)); connection != nil {
-		if err := v.uninvite(ctx, connection); err != nil {
+		relabelled, err := v.tend(ctx, connection)
+		if err != nil {
 			return outcome{}, err
+		}
+		if relabelled {
+			v.dpu.Status.Progress.Since = v.timestamp()
 		}
 	}
 	if v.host == nil || !v.host.InStop(v.changeName()) {
@@ -126,7 +119,7 @@ func (v *visit) imageChanged() bool {
 	return Touched(v.dpu) && v.dpu.Status.Progress.Install.BFB != v.dpu.Spec.BFB
 }
 
-// stayReady keeps the Node's labels, and the DPU's view of the Node and the card, current.
+// stayReady keeps the Node's labels, and the DPU's view of the card, current.
 func (v *visit) stayReady(ctx context.Context) (outcome, error) {
 	if v.imageChanged() {
 		return detour(v.startOver()), nil
@@ -139,24 +132,11 @@ func (v *visit) stayReady(ctx context.Context) (outcome, error) {
 	if err != nil || (connection == nil && result.kind == kindBusy) {
 		return result, err
 	}
-	operational := kube.Conditions{List: &status.OperationalConditions, Generation: v.dpu.Generation, Now: v.now}
-	const condition = provisioningv1.DPUOperationalCondOperationalReady
 	if connection == nil {
-		operational.False(condition, result.reason, result.message)
 		return rest, nil
 	}
-	if err := v.uninvite(ctx, connection); err != nil {
-		return outcome{}, err
+	if relabelled, err := v.tend(ctx, connection); err != nil || relabelled {
+		return detour(provisioningv1.DPUNodeEffectRemoval), err
 	}
-	joined := connection.Node(v.dpu.Name)
-	switch {
-	case joined == nil:
-		operational.False(condition, "NodeNotFound", "the DPU's Node is not in its cluster")
-		return rest, nil
-	case kube.NodeReady(joined):
-		operational.True(condition)
-	default:
-		operational.False(condition, "NodeNotReady", "the DPU's Node is not Ready")
-	}
-	return rest, v.followNode(ctx, connection, joined)
+	return rest, nil
 }

@@ -227,7 +227,7 @@ func (v *visit) resumeFrom() provisioningv1.DPUPhase {
 func (v *visit) startOver() provisioningv1.DPUPhase {
 	status := &v.dpu.Status
 	status.Conditions, status.OperationalConditions, status.RebootStatus, status.RedfishTaskID = nil, nil, nil, ""
-	status.Progress.Since, status.Progress.BootID = v.timestamp(), ""
+	status.Progress.Since, status.Progress.BootID, status.Progress.NodeLabels = v.timestamp(), "", nil
 	if attempt := status.Progress.Install; attempt != nil {
 		attempt.Failures, attempt.Over = 0, true
 	}

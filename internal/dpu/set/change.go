@@ -10,6 +10,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
 	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
 	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
@@ -21,6 +22,9 @@ func (m *member) report(ctx context.Context) error {
 	if m.dpu.Status.Progress == nil {
 		return nil // Its controller has not looked at it yet.
 	}
+	if lifecycle.LabelsPending(m.dpu) {
+		return m.reportLabels(ctx)
+	}
 	change := m.change(m.dpu, true)
 	lifecycle.Report(m.dpu, &change)
 	if reboot := m.dpu.Status.RebootStatus; change.State == maintenancev1.ChangeStaged && reboot != nil && reboot.Phase == provisioningv1.RebootStatusSucceeded &&
@@ -28,13 +32,36 @@ func (m *member) report(ctx context.Context) error {
 		// The HostMaintenance has been made anew, and would take the reboot for one that is still to come.
 		change.Reboot, change.ObservedReboots = maintenancev1.RebootNone, 0
 	}
-	if change.State == maintenancev1.ChangeConfirmed {
+	if change.State == maintenancev1.ChangeConfirmed && m.preparing() == "" {
 		// A DPU at rest registers nothing, and what it has registered does not follow later edits.
 		if current := m.current(); current == nil || (current.State == change.State && current.Revision == change.Revision) {
 			return nil
 		}
 	}
 	return m.apply(ctx, change)
+}
+
+// reportLabels asks for a stop in which to give the DPU's Node new labels.
+func (m *member) reportLabels(ctx context.Context) error {
+	change := m.change(m.dpu, false)
+	change.Revision, change.Reboot, change.Slot, change.ExpectSiblings = lifecycle.LabelsRevision(&m.dpu.Spec), maintenancev1.RebootNone, nil, nil
+	key := cluster.Of(m.dpu)
+	current, err := kube.Find[provisioningv1.DPUCluster](ctx, m.Cache, key.Namespace, key.Name)
+	if err != nil {
+		return err
+	}
+	if current == nil || !cluster.Usable(current) {
+		change.State, change.Message = maintenancev1.ChangePreparing, fmt.Sprintf("DPUCluster %s is not Ready", key)
+	}
+	return m.apply(ctx, change)
+}
+
+// preparing returns what the set's next edit waits for, if that should hold the DPU's host back.
+func (m *member) preparing() string {
+	if m.owner == nil || m.dpu.DeletionTimestamp != nil || !lifecycle.InService(m.dpu) || (m.host != nil && m.host.InStop(m.changeName)) {
+		return ""
+	}
+	return m.owner.Annotations[provisioningv1.PreparingAnnotation]
 }
 
 // reportDeletion leaves the change as it is, since a flash may be under way, and passes on what holds the deletion up.
@@ -126,6 +153,10 @@ func (m *member) current() *maintenancev1.Change {
 }
 
 func (m *member) apply(ctx context.Context, change maintenancev1.Change) error {
+	if cause := m.preparing(); cause != "" {
+		change = m.change(m.dpu, false)
+		change.Revision, change.State, change.Message = "preparing", maintenancev1.ChangePreparing, cause
+	}
 	if err := m.withdraw(ctx, m.dpu.Spec.DPUNodeName); err != nil {
 		return err
 	}

@@ -104,6 +104,7 @@ func concernsRequestors(old, updated *maintenancev1.HostMaintenance) bool {
 // concernsMembers leaves out the set's progress, but not its size if a percentage is taken of that.
 func concernsMembers(old, updated *provisioningv1.DPUSet) bool {
 	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+		old.Annotations[provisioningv1.PreparingAnnotation] != updated.Annotations[provisioningv1.PreparingAnnotation] ||
 		!slices.Equal(old.Finalizers, updated.Finalizers) ||
 		!equality.Semantic.DeepEqual(old.DeletionTimestamp, updated.DeletionTimestamp) ||
 		maxUnavailable(old) != maxUnavailable(updated)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -160,6 +161,9 @@ func isDone(set *provisioningv1.DPUSet, dpu *provisioningv1.DPU, device *provisi
 		return false
 	}
 	wanted := build(set, dpu.Spec.DPUNodeName, device)
+	if lifecycle.LabelsPending(dpu) || !maps.Equal(dpu.Spec.Cluster.NodeLabels, wanted.Spec.Cluster.NodeLabels) {
+		return false
+	}
 	if drift(&dpu.Spec, &wanted.Spec) != nil {
 		return set.Spec.Strategy.Type == provisioningv1.OnDeleteStrategyType && dpu.Status.Outdated != nil
 	}
