@@ -3,6 +3,8 @@ version: "2"
 run:
   timeout: 20m
   tests: true
+  build-tags:
+    - root
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
@@ -37,6 +39,7 @@ linters:
             - $gostd
             - k8s.io/api/
             - k8s.io/apimachinery/
+            - github.com/pitcrew/pitcrew/api/
         # Protocols, and nothing of Kubernetes.
         hardware:
           list-mode: lax
@@ -60,11 +63,12 @@ linters:
             - "!$test"
           allow:
             - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/config
             - github.com/pitcrew/pitcrew/internal/kube
             - github.com/pitcrew/pitcrew/internal/version
           deny:
             - pkg: github.com/pitcrew/pitcrew/
-              desc: kube imports only the API types
+              desc: kube imports only the API types and their definitions
         # Each domain has a rule. This one writes the agent's configuration file, so it may import its type.
         dpu:
           list-mode: lax
@@ -126,6 +130,77 @@ linters:
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: domains meet only through API objects
+        # Services on DPUs.
+        service:
+          list-mode: lax
+          files:
+            - "**/internal/service/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/service
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The switch on a DPU.
+        chain:
+          list-mode: lax
+          files:
+            - "**/internal/chain/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/chain
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The NIC stack.
+        nic:
+          list-mode: lax
+          files:
+            - "**/internal/nic/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/nic
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The GPU stack.
+        gpu:
+          list-mode: lax
+          files:
+            - "**/internal/gpu/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/gpu
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The schema checker stands alone.
+        compat:
+          list-mode: lax
+          files:
+            - "**/internal/compat/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/internal/compat
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: the checker knows nothing of pitcrew's own kinds
         # admission, fleet, manager and cli join domains, so only this rule binds them.
         lab:
           list-mode: lax

@@ -907,6 +907,13 @@ spec:
                       cluster runs out.
                     format: date-time
                     type: string
+                  nodeLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      NodeLabels are those of spec.cluster.nodeLabels that the DPU's Node has been
+                      given. With applyOnLabelChange they follow the spec only during a stop.
+                    type: object
                   observedReboots:
                     description: ObservedReboots is the host's reboot count when that
                       reboot was asked for.

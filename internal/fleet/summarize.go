@@ -27,6 +27,7 @@ type Objects struct {
 	Maintenances []*maintenancev1.HostMaintenance
 	Policies     []*maintenancev1.MaintenancePolicy
 	NICObjects
+	GPUObjects
 	// Nodes holds the names of the cluster's Nodes.
 	Nodes sets.Set[string]
 }
@@ -70,6 +71,7 @@ func Summarize(o Objects) Snapshot {
 		s.addSet(set, nodes, members)
 	}
 	s.addNICs(o.NICObjects)
+	s.addGPUs(o.GPUObjects)
 	return s.finish()
 }
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
@@ -64,6 +65,7 @@ func NewScheme() *runtime.Scheme {
 	utilruntime.Must(maintenancev1.AddToScheme(scheme))
 	utilruntime.Must(svcv1.AddToScheme(scheme))
 	utilruntime.Must(nicv1.AddToScheme(scheme))
+	utilruntime.Must(gpuv1.AddToScheme(scheme))
 	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
 	utilruntime.Must(thirdparty.AddToScheme(scheme))
 	return scheme

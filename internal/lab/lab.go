@@ -130,6 +130,7 @@ type Lab struct {
 	manager   *manager
 	manifests *Manifests
 	nics      nicRig
+	gpus      gpuRig
 }
 
 // Start returns once the lab is ready for its manifests. The context bounds only the start.
@@ -158,7 +159,7 @@ func (l *Lab) start(ctx context.Context) error {
 	l.log = logr.FromSlogHandler(slog.NewTextHandler(logFile, nil))
 
 	for _, step := range []func(context.Context) error{
-		l.startClusters, l.startHardware, l.publishImages, l.prepareManager, l.writeFiles, l.startNICs, l.startObservers, l.startSite,
+		l.startClusters, l.startHardware, l.publishImages, l.prepareManager, l.writeFiles, l.startNICs, l.startGPUs, l.startObservers, l.startSite,
 	} {
 		if err := step(ctx); err != nil {
 			return err

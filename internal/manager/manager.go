@@ -84,6 +84,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		setupChains(ctx, mgr, env, clusters, options),
 		setupDeployments(ctx, mgr, env, clusters, options),
 		setupNICs(ctx, mgr, env, options),
+		setupGPUs(ctx, mgr, env, options),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)

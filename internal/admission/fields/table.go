@@ -35,7 +35,7 @@ const (
 	oneProcess     = "the controller is part of the manager, which does not deploy itself"
 )
 
-var table = slices.Concat(provisioningKinds, svcKinds, nicKinds)
+var table = slices.Concat(provisioningKinds, svcKinds, nicKinds, gpuKinds)
 
 var provisioningKinds = []kind{
 	{name: "BFB", acts: under("spec", "url", "fileName", "versions")},
