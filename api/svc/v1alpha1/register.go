@@ -15,6 +15,22 @@ var GroupVersion = schema.GroupVersion{Group: "svc.dpu.nvidia.com", Version: "v1
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion,
+		&DPUDeployment{}, &DPUDeploymentList{},
+		&DPUService{}, &DPUServiceList{},
+		&DPUServiceChain{}, &DPUServiceChainList{},
+		&DPUServiceConfiguration{}, &DPUServiceConfigurationList{},
+		&DPUServiceCredentialRequest{}, &DPUServiceCredentialRequestList{},
+		&DPUServiceIPAM{}, &DPUServiceIPAMList{},
+		&DPUServiceInterface{}, &DPUServiceInterfaceList{},
+		&DPUServiceNAD{}, &DPUServiceNADList{},
+		&DPUServiceTemplate{}, &DPUServiceTemplateList{},
+		&NodeServiceInterfaces{}, &NodeServiceInterfacesList{},
+		&ServiceChain{}, &ServiceChainList{},
+		&ServiceChainSet{}, &ServiceChainSetList{},
+		&ServiceInterface{}, &ServiceInterfaceList{},
+		&ServiceInterfaceSet{}, &ServiceInterfaceSetList{},
+	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

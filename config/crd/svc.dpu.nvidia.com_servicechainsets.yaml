@@ -1,0 +1,291 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: servicechainsets.svc.dpu.nvidia.com
+spec:
+  group: svc.dpu.nvidia.com
+  names:
+    kind: ServiceChainSet
+    listKind: ServiceChainSetList
+    plural: servicechainsets
+    singular: servicechainset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ServiceChainSet keeps a ServiceChain on each selected node of
+          its DPU cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ServiceChainSetSpec says which nodes get what.
+            properties:
+              nodeSelector:
+                description: NodeSelector picks DPU nodes by label. Without it every
+                  node is picked.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              template:
+                description: Template is what each node gets.
+                properties:
+                  metadata:
+                    description: ObjectMeta is put on what each node gets.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are put on the generated object.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels are put on the generated object.
+                        type: object
+                    type: object
+                  spec:
+                    description: Spec is the same for every node, but for the node's
+                      name, which the set fills in.
+                    properties:
+                      node:
+                        description: Node names the DPU node.
+                        type: string
+                      switches:
+                        description: Switches are the groups of ports that are connected
+                          to each other.
+                        items:
+                          description: Switch connects some ports to each other.
+                          properties:
+                            ports:
+                              description: Ports are the ports to connect.
+                              items:
+                                description: Port is one port of a switch.
+                                properties:
+                                  serviceInterface:
+                                    description: ServiceInterface finds the port's
+                                      interface.
+                                    properties:
+                                      ipam:
+                                        description: IPAM gives an address to an interface
+                                          of type service.
+                                        properties:
+                                          defaultGateway:
+                                            description: DefaultGateway gives the
+                                              interface the gateway's own address.
+                                            type: boolean
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: MatchLabels finds the pool,
+                                              by the labels in a DPUServiceIPAM's
+                                              spec.metadata.
+                                            maxProperties: 50
+                                            minProperties: 1
+                                            type: object
+                                          setDefaultRoute:
+                                            description: SetDefaultRoute asks for
+                                              a default route through the interface.
+                                            type: boolean
+                                        required:
+                                        - matchLabels
+                                        type: object
+                                      matchLabels:
+                                        additionalProperties:
+                                          type: string
+                                        description: MatchLabels must match exactly
+                                          one interface of this namespace on the node.
+                                        maxProperties: 50
+                                        minProperties: 1
+                                        type: object
+                                    required:
+                                    - matchLabels
+                                    type: object
+                                required:
+                                - serviceInterface
+                                type: object
+                              maxItems: 50
+                              minItems: 1
+                              type: array
+                            serviceMTU:
+                              default: 1500
+                              description: ServiceMTU is the MTU of the service interfaces
+                                among the ports.
+                              format: int32
+                              maximum: 9216
+                              minimum: 1280
+                              type: integer
+                          required:
+                          - ports
+                          type: object
+                        maxItems: 50
+                        minItems: 1
+                        type: array
+                    required:
+                    - switches
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: ServiceChainSetStatus sums up a set's nodes.
+            properties:
+              conditions:
+                description: Conditions name the nodes that are not ready, and say
+                  why.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              numberApplied:
+                description: NumberApplied counts the selected nodes that have the
+                  current template.
+                format: int32
+                type: integer
+              numberReady:
+                description: NumberReady counts those of them that report it ready.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 63 characters
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
