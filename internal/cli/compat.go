@@ -70,7 +70,7 @@ func (o compatOptions) run(cmd *cobra.Command, oldSource, newSource string) erro
 		return couldNotCheck(err)
 	}
 	errorCount := report.Count(compat.Error)
-	summary := fmt.Sprintf("%s and %s in %s", counted(errorCount, "error"), counted(report.Count(compat.Warn), "warning"), checked)
+	summary := fmt.Sprintf("%s and %s in %s", countOf(errorCount, "error"), countOf(report.Count(compat.Warn), "warning"), checked)
 	if errorCount > 0 {
 		return errors.New("not compatible: " + summary)
 	}
@@ -97,7 +97,7 @@ func (o compatOptions) check(cmd *cobra.Command, oldSource, newSource string) (r
 	if err != nil {
 		return nil, "", err
 	}
-	report, checked = compat.Compare(before, after, config), counted(len(before), "CRD")
+	report, checked = compat.Compare(before, after, config), countOf(len(before), "CRD")
 	if !o.live {
 		return report, checked, nil
 	}
@@ -106,7 +106,7 @@ func (o compatOptions) check(cmd *cobra.Command, oldSource, newSource string) (r
 		return nil, "", err
 	}
 	report.AddLive(result, config)
-	return report, checked + " and " + counted(result.Objects, "stored object"), nil
+	return report, checked + " and " + countOf(result.Objects, "stored object"), nil
 }
 
 func (o compatOptions) checkStoredObjects(ctx context.Context, crds []*crd.CRD) (live.Result, error) {
@@ -121,11 +121,4 @@ func (o compatOptions) checkStoredObjects(ctx context.Context, crds []*crd.CRD) 
 		}
 	}
 	return live.Check(ctx, cluster, objects)
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }
