@@ -59,7 +59,7 @@ func (h hook) webhook(namespace, url string, caBundle []byte) admissionv1.Valida
 		operations = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
 		conditions = append(conditions, admissionv1.MatchCondition{
 			Name:       "changes-the-spec",
-			Expression: "oldObject == null || object.spec != oldObject.spec",
+			Expression: "oldObject == null || object.?spec != oldObject.?spec",
 		}, admissionv1.MatchCondition{
 			// A client that removes its finalizer by writing the whole object may respell the spec.
 			Name: "not-finishing-a-deletion",
@@ -76,7 +76,7 @@ func (h hook) webhook(namespace, url string, caBundle []byte) admissionv1.Valida
 				APIGroups:   []string{h.resource.Group},
 				APIVersions: []string{h.resource.Version},
 				Resources:   []string{h.resource.Resource},
-				Scope:       ptr.To(admissionv1.NamespacedScope),
+				Scope:       ptr.To(admissionv1.AllScopes),
 			},
 		}},
 		MatchConditions:         conditions,

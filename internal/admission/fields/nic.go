@@ -1,3 +1,7 @@
 package fields
 
-var nicKinds = []kind{}
+var nicKinds = []kind{{
+	name: "NicClusterPolicy",
+	acts: under("spec", "nodeAffinity", "tolerations", "ofedDriver", "rdmaSharedDevicePlugin", "sriovDevicePlugin",
+		"ibKubernetes", "secondaryNetwork", "nvIpam", "nicFeatureDiscovery", "docaTelemetryService"),
+}}
