@@ -94,15 +94,57 @@ spec:
                     effects:
                       description: Effects clear the host before any change is made.
                       properties:
+                        cordon:
+                          description: Cordon keeps new pods off the Node, and evicts
+                            none.
+                          type: boolean
                         customAction:
                           description: |-
                             CustomAction names a ConfigMap, beside the host's DPUNode, with a Pod
                             that must succeed before any change is made.
                           maxLength: 253
                           type: string
+                        deviceUsers:
+                          description: |-
+                            DeviceUsers must all be gone before the change has its turn. Those that
+                            no drain evicts, such as a DaemonSet's, are named and waited for.
+                          properties:
+                            exemptLabel:
+                              description: ExemptLabel lets a pod stay that has it
+                                with the value "true".
+                              maxLength: 317
+                              type: string
+                            hostPaths:
+                              description: HostPaths are paths of the host that such
+                                a pod mounts, or mounts something below.
+                              items:
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            label:
+                              description: Label is a label that such a pod has, with
+                                the value "true".
+                              maxLength: 317
+                              type: string
+                            resources:
+                              description: Resources are extended resources that such
+                                a pod asks for.
+                              items:
+                                description: ResourceName is the name identifying
+                                  various resources in a ResourceList.
+                                type: string
+                              maxItems: 512
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         drain:
                           description: Drain cordons the Node and evicts its pods.
                           properties:
+                            delete:
+                              description: Delete deletes the pods instead of evicting
+                                them, whatever their disruption budgets say.
+                              type: boolean
                             deleteEmptyDir:
                               description: DeleteEmptyDir also evicts pods that would
                                 lose an emptyDir volume.
@@ -111,11 +153,55 @@ spec:
                               description: Force also evicts pods that no controller
                                 would bring back.
                               type: boolean
+                            gracePeriodSeconds:
+                              description: GracePeriodSeconds replaces the pods' own.
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            only:
+                              description: Only narrows the drain to the users of
+                                a device.
+                              properties:
+                                exemptLabel:
+                                  description: ExemptLabel lets a pod stay that has
+                                    it with the value "true".
+                                  maxLength: 317
+                                  type: string
+                                hostPaths:
+                                  description: HostPaths are paths of the host that
+                                    such a pod mounts, or mounts something below.
+                                  items:
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                label:
+                                  description: Label is a label that such a pod has,
+                                    with the value "true".
+                                  maxLength: 317
+                                  type: string
+                                resources:
+                                  description: Resources are extended resources that
+                                    such a pod asks for.
+                                  items:
+                                    description: ResourceName is the name identifying
+                                      various resources in a ResourceList.
+                                    type: string
+                                  maxItems: 512
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
                             podSelector:
                               description: PodSelector is a label selector in kubectl's
                                 syntax. Empty selects every pod.
                               maxLength: 2048
                               type: string
+                            timeoutSeconds:
+                              description: TimeoutSeconds replaces the MaintenancePolicy's
+                                deadline for this drain.
+                              format: int32
+                              minimum: 0
+                              type: integer
                           type: object
                         hold:
                           description: |-
@@ -157,6 +243,25 @@ spec:
                           required:
                           - effect
                           - key
+                          type: object
+                        waitForCompletion:
+                          description: WaitForCompletion cordons the Node, and holds
+                            every drain of the stop back until some pods have ended.
+                          properties:
+                            podSelector:
+                              description: PodSelector is a label selector in kubectl's
+                                syntax.
+                              maxLength: 2048
+                              minLength: 1
+                              type: string
+                            timeoutSeconds:
+                              description: TimeoutSeconds ends the wait, and the stop
+                                goes on. Zero waits for ever.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                          required:
+                          - podSelector
                           type: object
                       type: object
                     expectSiblings:
@@ -342,6 +447,10 @@ spec:
                         Drain is the drain that the change had at its turn. It stays in force for
                         the reboot if the change is withdrawn.
                       properties:
+                        delete:
+                          description: Delete deletes the pods instead of evicting
+                            them, whatever their disruption budgets say.
+                          type: boolean
                         deleteEmptyDir:
                           description: DeleteEmptyDir also evicts pods that would
                             lose an emptyDir volume.
@@ -350,11 +459,54 @@ spec:
                           description: Force also evicts pods that no controller would
                             bring back.
                           type: boolean
+                        gracePeriodSeconds:
+                          description: GracePeriodSeconds replaces the pods' own.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        only:
+                          description: Only narrows the drain to the users of a device.
+                          properties:
+                            exemptLabel:
+                              description: ExemptLabel lets a pod stay that has it
+                                with the value "true".
+                              maxLength: 317
+                              type: string
+                            hostPaths:
+                              description: HostPaths are paths of the host that such
+                                a pod mounts, or mounts something below.
+                              items:
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            label:
+                              description: Label is a label that such a pod has, with
+                                the value "true".
+                              maxLength: 317
+                              type: string
+                            resources:
+                              description: Resources are extended resources that such
+                                a pod asks for.
+                              items:
+                                description: ResourceName is the name identifying
+                                  various resources in a ResourceList.
+                                type: string
+                              maxItems: 512
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         podSelector:
                           description: PodSelector is a label selector in kubectl's
                             syntax. Empty selects every pod.
                           maxLength: 2048
                           type: string
+                        timeoutSeconds:
+                          description: TimeoutSeconds replaces the MaintenancePolicy's
+                            deadline for this drain.
+                          format: int32
+                          minimum: 0
+                          type: integer
                       type: object
                     name:
                       description: Name of the change.
@@ -493,8 +645,8 @@ spec:
                 description: Stop is present from admission until the host is released.
                 properties:
                   cleared:
-                    description: Cleared lists the drains, holds and custom actions
-                      that are complete.
+                    description: Cleared lists the waits for pods, drains, holds and
+                      custom actions that are complete.
                     items:
                       type: string
                     type: array
@@ -554,6 +706,16 @@ spec:
                         - SystemLevelReset
                         - PowerCycle
                         type: string
+                      recorded:
+                        description: Recorded is when the reboot was decided on. What
+                          started earlier is from the old boot.
+                        format: date-time
+                        type: string
+                      requested:
+                        description: |-
+                          Requested is true once the script or the person has been asked. Only then
+                          is a new boot ID taken for this reboot.
+                        type: boolean
                     required:
                     - method
                     type: object

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,26 +20,40 @@ const pollInterval = 5 * time.Second
 
 // Entries of Stop.Cleared.
 const (
-	clearedHold         = "hold"
-	clearedDrainPrefix  = "drain/"
-	clearedActionPrefix = "action/"
+	clearedHold             = "hold"
+	clearedDrainPrefix      = "drain/"
+	clearedActionPrefix     = "action/"
+	clearedCompletionPrefix = "completion/"
+	clearedUsersPrefix      = "users/"
 )
 
 // effects is the sum of several changes' effects.
 type effects struct {
-	drains  []maintenancev1.Drain
-	taints  []corev1.Taint
-	labels  map[string]string
-	hold    bool
-	actions []string
+	cordon      bool
+	completions []completion
+	drains      []maintenancev1.Drain
+	taints      []corev1.Taint
+	labels      map[string]string
+	hold        bool
+	actions     []string
 }
+
+func (e *effects) addDrain(drain *maintenancev1.Drain) {
+	if drain != nil && !slices.ContainsFunc(e.drains, func(d maintenancev1.Drain) bool { return reflect.DeepEqual(d, *drain) }) {
+		e.drains = append(e.drains, *drain)
+	}
+}
+
+func (e *effects) cordons() bool { return e.cordon || len(e.completions)+len(e.drains) > 0 }
 
 func wantedEffects(changes []member) effects {
 	sum := effects{labels: map[string]string{}}
 	for _, m := range changes {
 		e := m.Effects
-		if e.Drain != nil && !slices.Contains(sum.drains, *e.Drain) {
-			sum.drains = append(sum.drains, *e.Drain)
+		sum.addDrain(e.Drain)
+		sum.cordon = sum.cordon || e.Cordon
+		if e.WaitForCompletion != nil {
+			sum.completions = append(sum.completions, completion{*e.WaitForCompletion, m.answer.Registered.Time})
 		}
 		if e.Taint != nil {
 			sum.taints = append(sum.taints, *e.Taint)
@@ -58,21 +73,23 @@ func (v *visit) clear(ctx context.Context) (bool, error) {
 	stop := v.host.Status.Stop
 	wanted := wantedEffects(active(v.host))
 	for _, answer := range v.host.Status.Changes {
-		if answer.Step == maintenancev1.StepWithdrawn && answer.Drain != nil && !slices.Contains(wanted.drains, *answer.Drain) {
-			wanted.drains = append(wanted.drains, *answer.Drain)
+		if answer.Step == maintenancev1.StepWithdrawn {
+			wanted.addDrain(answer.Drain)
 		}
 	}
 
-	isDrain := func(entry string) bool { return strings.HasPrefix(entry, clearedDrainPrefix) }
-	if node := v.ownNode(); node != nil && len(wanted.drains) > 0 && !node.Spec.Unschedulable && slices.ContainsFunc(stop.Cleared, isDrain) {
+	aboutPods := func(entry string) bool {
+		return entry != clearedHold && !strings.HasPrefix(entry, clearedActionPrefix)
+	}
+	if node := v.ownNode(); node != nil && wanted.cordons() && !node.Spec.Unschedulable && slices.ContainsFunc(stop.Cleared, aboutPods) {
 		// The Node was uncordoned and may have pods again. Record that before cordoning hides it.
-		stop.Cleared = slices.DeleteFunc(stop.Cleared, isDrain)
+		stop.Cleared = slices.DeleteFunc(stop.Cleared, aboutPods)
 		return false, nil
 	}
 	if err := v.markNode(ctx, wanted); err != nil {
 		return false, err
 	}
-	pods, err := v.evict(ctx, wanted.drains)
+	pods, err := v.clearPods(ctx, wanted)
 	if err != nil {
 		return false, err
 	}
@@ -89,8 +106,8 @@ func (v *visit) clear(ctx context.Context) (bool, error) {
 	switch {
 	case action.failed:
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitCustomActionFailed, action.message, 0)
-	case len(pods) > 0:
-		v.wait(maintenancev1.PhaseDraining, maintenancev1.WaitEviction, kube.Some(pods), v.rules.DrainDeadline)
+	case len(pods.lines) > 0:
+		v.wait(maintenancev1.PhaseDraining, pods.reason, kube.Some(pods.lines), pods.deadline)
 	case !action.succeeded:
 		v.wait(maintenancev1.PhaseDraining, maintenancev1.WaitCustomAction, action.message, v.rules.DrainDeadline)
 	case held != "":
@@ -99,32 +116,6 @@ func (v *visit) clear(ctx context.Context) (bool, error) {
 		return true, v.confirmSignals(ctx, signals)
 	}
 	return false, nil
-}
-
-// evict runs each drain that is not complete, and names the pods that are left.
-func (v *visit) evict(ctx context.Context, drains []maintenancev1.Drain) ([]string, error) {
-	stop, node := v.host.Status.Stop, v.ownNode()
-	var left []string
-	for _, spec := range drains {
-		entry := clearedDrainPrefix + kube.JSONHash(spec)
-		if node == nil || slices.Contains(stop.Cleared, entry) {
-			continue
-		}
-		pods, err := v.drainer.Drain(ctx, node, spec)
-		if err != nil {
-			return nil, err
-		}
-		if len(pods) == 0 {
-			stop.Cleared = append(stop.Cleared, entry)
-		}
-		left = append(left, pods...)
-	}
-	if len(left) == 0 {
-		v.drainer.Done(v.host.Name)
-	} else {
-		v.comeBackIn(pollInterval)
-	}
-	return left, nil
 }
 
 // runActions runs each custom action that is not complete, and returns the outcome furthest from success.

@@ -123,8 +123,11 @@ func (v *visit) queue(verdict schedule.Verdict) {
 		}
 		accept(v.host, verdict.Grant)
 		v.proceed(maintenancev1.PhaseDraining)
-		if len(wantedEffects(active(v.host)).drains) > 0 {
-			v.wait(maintenancev1.PhaseDraining, maintenancev1.WaitEviction, "evicting the Node's pods", v.rules.DrainDeadline)
+		switch wanted := wantedEffects(active(v.host)); {
+		case len(wanted.completions) > 0:
+			v.wait(maintenancev1.PhaseDraining, maintenancev1.WaitCompletion, "letting pods finish", 0)
+		case len(wanted.drains) > 0:
+			v.wait(maintenancev1.PhaseDraining, maintenancev1.WaitEviction, "evicting the Node's pods", v.drainDeadline(wanted.drains))
 		}
 	}
 }
@@ -154,7 +157,7 @@ func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance)
 }
 
 // messageDelay returns how long to put off a write that nobody acts on: one that
-// changes only the wait's message, or acknowledges a confirmation within a stop.
+// changes only the wait's message, or acknowledges a confirmation or a request for a reboot.
 func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duration {
 	wait := v.host.Status.Wait
 	if wait == nil || before.Status.Wait == nil {
@@ -165,6 +168,10 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 	interval := messageInterval
 	if wait.Reason == maintenancev1.WaitLimitReached {
 		interval = longInterval
+	}
+	if stop := reworded.Stop; wait.Reason == maintenancev1.WaitExternalReboot && stop != nil && stop.Reboot != nil && !stop.Reboot.Requested {
+		// The step annotation on the DPUNode says the same.
+		stop.Reboot.Requested, interval = v.host.Status.Stop.Reboot.Requested, longInterval
 	}
 	for _, m := range members(v.host, maintenancev1.StepConfirmed) {
 		if was := reworded.ChangeStatus(m.Name); was != nil && was.Step == maintenancev1.StepStaged {

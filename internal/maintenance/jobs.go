@@ -72,6 +72,11 @@ func (v *visit) runJob(ctx context.Context, spec jobSpec) (jobOutcome, error) {
 	if err != nil {
 		return jobOutcome{}, err
 	}
+	return v.driveJob(ctx, spec, job)
+}
+
+// driveJob is runJob for a caller that has looked for the Job already.
+func (v *visit) driveJob(ctx context.Context, spec jobSpec, job *batchv1.Job) (jobOutcome, error) {
 	if job == nil {
 		return v.createJob(ctx, spec)
 	}

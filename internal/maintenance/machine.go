@@ -50,7 +50,7 @@ func (m machine) obstacle(host *maintenancev1.HostMaintenance) string {
 		effects := change.Effects
 		var problem string
 		switch {
-		case m.node == nil && (effects.Drain != nil || effects.Taint != nil || len(effects.Labels) > 0):
+		case m.node == nil && effects.NeedsNode():
 			problem = fmt.Sprintf("its node effect needs a Node named %s, and there is none; name the DPUNode after the host's Node, or choose another effect", host.Name)
 		case m.dpuNode == nil && (effects.Hold || effects.CustomAction != ""):
 			problem = "its node effect needs a DPUNode named " + host.Name + ", and there is none"

@@ -44,7 +44,7 @@ func mark(node *corev1.Node, wanted effects) error {
 		return err
 	}
 	changed := false
-	if len(wanted.drains) > 0 && !node.Spec.Unschedulable {
+	if wanted.cordons() && !node.Spec.Unschedulable {
 		node.Spec.Unschedulable, record.Cordon, changed = true, true, true
 	}
 	for _, taint := range wanted.taints {

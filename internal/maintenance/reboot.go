@@ -25,9 +25,7 @@ func (v *visit) beginReboot() {
 	}
 	status := &v.host.Status
 	status.Stop.Reboot, status.Stop.Closed = &maintenancev1.Reboot{Method: owedReboot(v.host)}, true
-	if node := v.ownNode(); node != nil {
-		status.Stop.Reboot.BootID = node.Status.NodeInfo.BootID
-	}
+	v.noteBoot()
 	status.Reboots++
 	for i := range status.Changes {
 		status.Changes[i].Reboot = maintenancev1.RebootNone
@@ -35,37 +33,53 @@ func (v *visit) beginReboot() {
 	v.waitForReboot()
 }
 
-// waitForReboot names who is to reboot the host, and reports whether anyone can.
-func (v *visit) waitForReboot() bool {
-	if problem := v.cannotReboot(v.host.Name); problem != "" {
+// waitForReboot names who is to reboot the host, or says why nobody can.
+func (v *visit) waitForReboot() {
+	switch problem := v.cannotReboot(v.host.Name); {
+	case problem != "":
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitHostNotSupported, problem, 0)
-		return false
-	}
-	if v.dpuNode.Spec.NodeRebootMethod.Script != nil {
+	case v.dpuNode.Spec.NodeRebootMethod.Script != nil:
 		message := running(v.dpuNode.Namespace, provisioningv1.RebootJobName(v.dpuNode.Name))
 		v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitRebootScript, message, v.rules.RebootDeadline)
-		return true
+	default:
+		v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitExternalReboot, fmt.Sprintf(
+			"reboot the host (%s), then remove annotation %s from DPUNode %s/%s",
+			v.host.Status.Stop.Reboot.Method, provisioningv1.ExternalRebootRequiredAnnotation, v.dpuNode.Namespace, v.dpuNode.Name), 0)
 	}
-	v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitExternalReboot, fmt.Sprintf(
-		"reboot the host (%s), then remove annotation %s from DPUNode %s/%s",
-		v.host.Status.Stop.Reboot.Method, provisioningv1.ExternalRebootRequiredAnnotation, v.dpuNode.Namespace, v.dpuNode.Name), 0)
-	return true
+}
+
+// noteBoot records the boot that the reboot is to end.
+func (v *visit) noteBoot() {
+	reboot := v.host.Status.Stop.Reboot
+	reboot.Recorded = new(kube.Seconds(v.now))
+	if node := v.ownNode(); node != nil {
+		reboot.BootID = node.Status.NodeInfo.BootID
+	}
 }
 
 // driveReboot has the recorded reboot done, exactly once, and reports whether it is over.
 func (v *visit) driveReboot(ctx context.Context) (bool, error) {
-	if v.cannotReboot(v.host.Name) != "" {
-		// Someone may have rebooted the host by hand.
-		return v.rebooted() || v.waitForReboot(), nil
+	reboot, possible := v.host.Status.Stop.Reboot, v.cannotReboot(v.host.Name) == ""
+	var request rebootRequest
+	if possible {
+		var err error
+		if request, err = v.findRebootRequest(ctx); err != nil {
+			return false, err
+		}
 	}
-	requested, err := v.rebootRequested(ctx)
 	switch {
-	case err != nil:
-		return false, err
-	case requested:
-	case v.rebooted():
-		// The request has been deleted since. Making it again would reboot a second time.
+	case request.made:
+		reboot.Requested = true
+	case v.rebooted() && (reboot.Requested || reboot.Method == maintenancev1.RebootSystem):
+		// The request has been deleted since, or any reboot will do. Asking now would reboot a second time.
 		return true, v.showReboot(ctx, false)
+	case v.rebooted():
+		// Nobody was asked for this boot, so it may have been a warm one. The one that is owed must end it.
+		v.noteBoot()
+		return false, nil
+	case !possible:
+		v.waitForReboot()
+		return false, nil
 	case v.replaced():
 		if err := v.release(ctx); err != nil {
 			return false, err
@@ -82,19 +96,25 @@ func (v *visit) driveReboot(ctx context.Context) (bool, error) {
 	if v.dpuNode.Spec.NodeRebootMethod.Script != nil {
 		drive = v.scriptReboot
 	}
-	if finished, err := drive(ctx); err != nil || !finished {
+	if finished, err := drive(ctx, request); err != nil || !finished {
 		return false, err
 	}
 	return true, v.showReboot(ctx, false)
 }
 
-// rebootRequested reports whether the script or the person has been asked for the recorded reboot.
-func (v *visit) rebootRequested(ctx context.Context) (bool, error) {
+// rebootRequest is the evidence that the script or the person has been asked for the recorded reboot.
+type rebootRequest struct {
+	made bool
+	// job runs the script, if there is one.
+	job *batchv1.Job
+}
+
+func (v *visit) findRebootRequest(ctx context.Context) (rebootRequest, error) {
 	if v.dpuNode.Spec.NodeRebootMethod.Script == nil {
-		return v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID(), nil
+		return rebootRequest{made: v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID()}, nil
 	}
 	job, err := v.findJob(ctx, v.rebootJob())
-	return job != nil, err
+	return rebootRequest{made: job != nil, job: job}, err
 }
 
 // callOffReboot takes back a request that has not been met, so that it cannot strike a host in service.
@@ -127,13 +147,12 @@ func (v *visit) rebootID() string {
 
 // externalReboot asks by an annotation that is removed when the reboot is done.
 // The step annotation goes on in the same write and stays, which tells "done" from "not yet asked".
-func (v *visit) externalReboot(ctx context.Context) (bool, error) {
-	asked := v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID()
-	if asked && !metav1.HasAnnotation(v.dpuNode.ObjectMeta, provisioningv1.ExternalRebootRequiredAnnotation) {
+func (v *visit) externalReboot(ctx context.Context, request rebootRequest) (bool, error) {
+	if request.made && !metav1.HasAnnotation(v.dpuNode.ObjectMeta, provisioningv1.ExternalRebootRequiredAnnotation) {
 		return true, nil
 	}
 	v.waitForReboot()
-	if err := v.showReboot(ctx, true); err != nil || asked {
+	if err := v.showReboot(ctx, true); err != nil || request.made {
 		return false, err
 	}
 	before := v.dpuNode.DeepCopy()
@@ -142,8 +161,8 @@ func (v *visit) externalReboot(ctx context.Context) (bool, error) {
 	return false, kube.Patch(ctx, v.Client, before, v.dpuNode)
 }
 
-func (v *visit) scriptReboot(ctx context.Context) (bool, error) {
-	outcome, err := v.runJob(ctx, v.rebootJob())
+func (v *visit) scriptReboot(ctx context.Context, request rebootRequest) (bool, error) {
+	outcome, err := v.driveJob(ctx, v.rebootJob(), request.job)
 	switch {
 	case err != nil || outcome.succeeded:
 		return outcome.succeeded, err

@@ -9,6 +9,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
 )
 
@@ -118,7 +119,7 @@ func TestTheRebootThatAChangeAsksForWhenStagedCounts(t *testing.T) {
 			assert.Nil(t, v.host.Status.Stop.Reboot)
 			assert.Equal(t, []string{"dpu"}, at(v, maintenancev1.StepVerify))
 		} else {
-			assert.Equal(t, &maintenancev1.Reboot{Method: method}, v.host.Status.Stop.Reboot)
+			assert.Equal(t, &maintenancev1.Reboot{Method: method, Recorded: new(kube.Seconds(epoch))}, v.host.Status.Stop.Reboot)
 		}
 	}
 }
@@ -150,7 +151,7 @@ func TestAWithdrawnChangeIsOwedItsRebootOnlyIfItHadItsTurn(t *testing.T) {
 	v.host.Spec.Changes = nil
 	step(v)
 	require.NotNil(t, v.host.Status.Stop)
-	assert.Equal(t, &maintenancev1.Reboot{Method: maintenancev1.RebootPowerCycle}, v.host.Status.Stop.Reboot)
+	assert.Equal(t, &maintenancev1.Reboot{Method: maintenancev1.RebootPowerCycle, Recorded: new(kube.Seconds(epoch))}, v.host.Status.Stop.Reboot)
 	step(v)
 	step(v)
 	assert.True(t, v.host.Settled())
@@ -167,7 +168,7 @@ func TestCardsThatNeedAFurtherRebootShareItInTheSameStop(t *testing.T) {
 	assert.EqualValues(t, 1, v.host.Status.Reboots, "the other card may want one too")
 	v.host.Change("b").Reboot = maintenancev1.RebootPowerCycle
 	report(v, maintenancev1.ChangeStaged, "b")
-	assert.Equal(t, &maintenancev1.Reboot{Method: maintenancev1.RebootPowerCycle}, v.host.Status.Stop.Reboot)
+	assert.Equal(t, &maintenancev1.Reboot{Method: maintenancev1.RebootPowerCycle, Recorded: new(kube.Seconds(epoch))}, v.host.Status.Stop.Reboot)
 	step(v)
 	report(v, maintenancev1.ChangeConfirmed, "a", "b")
 	assert.True(t, v.host.Settled())

@@ -149,6 +149,19 @@ type Effects struct {
 	// +optional
 	Drain *Drain `json:"drain,omitempty"`
 
+	// Cordon keeps new pods off the Node, and evicts none.
+	// +optional
+	Cordon bool `json:"cordon,omitempty"`
+
+	// WaitForCompletion cordons the Node, and holds every drain of the stop back until some pods have ended.
+	// +optional
+	WaitForCompletion *Completion `json:"waitForCompletion,omitempty"`
+
+	// DeviceUsers must all be gone before the change has its turn. Those that
+	// no drain evicts, such as a DaemonSet's, are named and waited for.
+	// +optional
+	DeviceUsers *DeviceUsers `json:"deviceUsers,omitempty"`
+
 	// Taint is put on the Node.
 	// +optional
 	Taint *corev1.Taint `json:"taint,omitempty"`
@@ -188,6 +201,29 @@ type Drain struct {
 	// DeleteEmptyDir also evicts pods that would lose an emptyDir volume.
 	// +optional
 	DeleteEmptyDir bool `json:"deleteEmptyDir,omitempty"`
+
+	// Only narrows the drain to the users of a device.
+	// +optional
+	Only *DeviceUsers `json:"only,omitempty"`
+
+	// Delete deletes the pods instead of evicting them, whatever their disruption budgets say.
+	// +optional
+	Delete bool `json:"delete,omitempty"`
+
+	// GracePeriodSeconds replaces the pods' own.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	GracePeriodSeconds *int64 `json:"gracePeriodSeconds,omitempty"`
+
+	// TimeoutSeconds replaces the MaintenancePolicy's deadline for this drain.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+}
+
+// NeedsNode reports whether any of the effects acts on a Node.
+func (e *Effects) NeedsNode() bool {
+	return e.Drain != nil || e.Cordon || e.WaitForCompletion != nil || e.DeviceUsers != nil || e.Taint != nil || len(e.Labels) > 0
 }
 
 // Pool is a count that changes on many hosts share.

@@ -217,7 +217,7 @@ type Stop struct {
 	// +optional
 	Limits []HeldLimit `json:"limits,omitempty"`
 
-	// Cleared lists the drains, holds and custom actions that are complete.
+	// Cleared lists the waits for pods, drains, holds and custom actions that are complete.
 	// +listType=atomic
 	// +optional
 	Cleared []string `json:"cleared,omitempty"`
@@ -240,6 +240,15 @@ type Reboot struct {
 	// BootID is the Node's boot ID from before the reboot.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
+
+	// Recorded is when the reboot was decided on. What started earlier is from the old boot.
+	// +optional
+	Recorded *metav1.Time `json:"recorded,omitempty"`
+
+	// Requested is true once the script or the person has been asked. Only then
+	// is a new boot ID taken for this reboot.
+	// +optional
+	Requested bool `json:"requested,omitempty"`
 
 	// Finished is true once the script or the person has reported it done.
 	// +optional

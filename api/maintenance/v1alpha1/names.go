@@ -45,6 +45,8 @@ const (
 const (
 	WaitHold            WaitReason = "Hold"
 	WaitCustomAction    WaitReason = "CustomAction"
+	WaitCompletion      WaitReason = "Completion"
+	WaitDeviceUsers     WaitReason = "DeviceUsers"
 	WaitEviction        WaitReason = "Eviction"
 	WaitChange          WaitReason = "Change"
 	WaitSlot            WaitReason = "Slot"

@@ -1,85 +1,133 @@
 // Package drain evicts a Node's pods without waiting for them: each call does
 // what can be done now and names what is left.
+//
+// It picks pods by kubectl's rules, but not with kubectl's library, which lists
+// the Node's pods and reads each one's DaemonSet on every call.
 package drain
 
 import (
 	"context"
 	"fmt"
-	"io"
+	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
-	kubectldrain "k8s.io/kubectl/pkg/drain"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
-// +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
 
-// unreachableGraceSeconds is how long past its grace period a pod on a Node
-// that is not Ready is waited for. No kubelet is there to report it gone.
-const unreachableGraceSeconds = 60
+const (
+	// unreachableGrace is how long past its grace period a pod on a Node that is
+	// not Ready is waited for. No kubelet is there to report it gone.
+	unreachableGrace = time.Minute
+	// evictionInterval is the least time between two requests for one pod.
+	evictionInterval = 4 * time.Second
 
-// Drainer evicts pods. It caches none: it watches only the Nodes that are
-// being drained, so its cost does not grow with the cluster's pods.
+	terminating = "is terminating"
+)
+
+// Drainer evicts pods. It watches only the Nodes that are being drained, so its
+// cost does not grow with the cluster's pods. Calls for one Node must not
+// overlap, and their context must outlive them, for the watch.
 type Drainer struct {
 	client kubernetes.Interface
 	wake   func(node string)
 
-	mu      sync.Mutex
-	watches map[string]watch.Interface
+	mu    sync.Mutex
+	views map[string]*view
 }
 
-// New returns a Drainer that calls wake when a pod leaves a Node that it drains.
+// New returns a Drainer that calls wake when a pod leaves a Node that it watches, or ends there.
 func New(client kubernetes.Interface, wake func(node string)) *Drainer {
-	return &Drainer{client: client, wake: wake, watches: map[string]watch.Interface{}}
+	return &Drainer{client: client, wake: wake, views: map[string]*view{}}
 }
 
 // Drain evicts the pods that spec selects, and returns a line for each that is
 // still there. Like kubectl, it evicts none while one of them may not be evicted.
-// The context must outlive the call, for the watch.
 func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenancev1.Drain) ([]string, error) {
-	helper := kubectldrain.Helper{
-		Ctx:                 ctx,
-		Client:              d.client,
-		PodSelector:         spec.PodSelector,
-		Force:               spec.Force,
-		DeleteEmptyDirData:  spec.DeleteEmptyDir,
-		IgnoreAllDaemonSets: true,
-		AdditionalFilters:   []kubectldrain.PodFilter{skipHooksFor(node.Name)},
-		Out:                 io.Discard,
-		ErrOut:              io.Discard,
-	}
-	if !kube.NodeReady(node) {
-		helper.SkipWaitForDeleteTimeoutSeconds = unreachableGraceSeconds
-	}
-	list, refusals := helper.GetPodsForDeletion(node.Name)
-	var left []string
-	for _, refusal := range refusals {
-		left = append(left, refusal.Error())
-	}
-	if list == nil || len(left) > 0 || len(list.Pods()) == 0 {
-		return left, nil
-	}
-
-	if err := d.watch(ctx, node.Name); err != nil {
+	v, pods, err := d.selected(ctx, node, spec.PodSelector)
+	if err != nil {
 		return nil, err
 	}
-	for _, pod := range list.Pods() {
-		if why := d.evict(ctx, &pod); why != "" {
-			left = append(left, fmt.Sprintf("pod %s/%s %s", pod.Namespace, pod.Name, why))
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return stays(pod, node.Name) || (spec.Only != nil && spec.Only.Use(pod) == "")
+	})
+	if refusals := describe(pods, func(pod *corev1.Pod) string { return refusal(pod, spec) }); len(refusals) > 0 {
+		return refusals, nil
+	}
+	return describe(pods, func(pod *corev1.Pod) string { return d.evict(ctx, v, pod, spec) }), nil
+}
+
+// Unfinished returns a line for each pod that the selector takes and that has not ended.
+func (d *Drainer) Unfinished(ctx context.Context, node *corev1.Node, selector string) ([]string, error) {
+	_, pods, err := d.selected(ctx, node, selector)
+	return describe(slices.DeleteFunc(pods, ended), func(*corev1.Pod) string { return "has not finished" }), err
+}
+
+// Users returns a line for each pod that uses a device and has not ended.
+func (d *Drainer) Users(ctx context.Context, node *corev1.Node, users *maintenancev1.DeviceUsers) ([]string, error) {
+	_, pods, err := d.selected(ctx, node, "")
+	return describe(slices.DeleteFunc(pods, ended), users.Use), err
+}
+
+// selected returns the Node's pods that the selector takes, less those that are as good as gone.
+func (d *Drainer) selected(ctx context.Context, node *corev1.Node, selector string) (*view, []*corev1.Pod, error) {
+	parsed, err := labels.Parse(selector)
+	if err != nil {
+		return nil, nil, fmt.Errorf("pod selector %q: %w", selector, err)
+	}
+	v, err := d.view(ctx, node.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return v, slices.DeleteFunc(v.list(), func(pod *corev1.Pod) bool {
+		abandoned := !kube.NodeReady(node) && pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > unreachableGrace
+		return abandoned || !parsed.Matches(labels.Set(pod.Labels))
+	}), nil
+}
+
+// describe returns a line for each pod of which there is something to say.
+func describe(pods []*corev1.Pod, say func(*corev1.Pod) string) []string {
+	var lines []string
+	for _, pod := range pods {
+		if text := say(pod); text != "" {
+			lines = append(lines, fmt.Sprintf("pod %s/%s %s", pod.Namespace, pod.Name, text))
 		}
 	}
-	return left, nil
+	slices.Sort(lines)
+	return lines
+}
+
+func ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// stays reports whether no drain touches a pod: one that belongs to the Node, the host's own hook, or a hook that has ended.
+func stays(pod *corev1.Pod, host string) bool {
+	owner := hookHost(pod)
+	return kube.BelongsToNode(pod) || owner == host || (owner != "" && ended(pod))
+}
+
+// refusal says why a drain may not evict a pod, if it may not.
+func refusal(pod *corev1.Pod, spec maintenancev1.Drain) string {
+	switch {
+	case ended(pod):
+	case !spec.DeleteEmptyDir && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
+		return "would lose an emptyDir volume, and the drain lacks deleteEmptyDir"
+	case !spec.Force && metav1.GetControllerOf(pod) == nil:
+		return "has no controller to bring it back, and the drain lacks force"
+	}
+	return ""
 }
 
 // hookHost returns the host whose custom action or reboot script a pod runs, or "".
@@ -90,84 +138,47 @@ func hookHost(pod *corev1.Pod) string {
 	return pod.Annotations[maintenancev1.HostAnnotation]
 }
 
-// skipHooksFor leaves out the host's own hooks, and those that have ended.
-func skipHooksFor(host string) kubectldrain.PodFilter {
-	return func(pod corev1.Pod) kubectldrain.PodDeleteStatus {
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if owner := hookHost(&pod); owner == host || (owner != "" && ended) {
-			return kubectldrain.MakePodDeleteStatusSkip()
-		}
-		return kubectldrain.MakePodDeleteStatusOkay()
-	}
+// eviction is the last request for a pod, and its outcome.
+type eviction struct {
+	at      time.Time
+	outcome string
 }
 
 // evict asks for a pod to go, and says why it is still there.
-func (d *Drainer) evict(ctx context.Context, pod *corev1.Pod) string {
+func (d *Drainer) evict(ctx context.Context, v *view, pod *corev1.Pod, spec maintenancev1.Drain) string {
 	if pod.DeletionTimestamp != nil {
-		return "is terminating"
+		return terminating
 	}
 	if host := hookHost(pod); host != "" {
 		// Its Job would run it again, and a reboot script would reboot twice.
 		return "is at work on host " + host
 	}
-	// The typed client would sit out the server's Retry-After, up to ten times.
-	err := d.client.CoreV1().RESTClient().Post().MaxRetries(0).
-		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-		Body(&policyv1.Eviction{
-			ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-			DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
-		}).Do(ctx).Error()
+	if time.Since(v.evictions[pod.UID].at) >= evictionInterval {
+		v.evictions[pod.UID] = eviction{time.Now(), d.remove(ctx, pod, spec)}
+	}
+	return v.evictions[pod.UID].outcome
+}
+
+func (d *Drainer) remove(ctx context.Context, pod *corev1.Pod, spec maintenancev1.Drain) string {
+	options := metav1.DeleteOptions{GracePeriodSeconds: spec.GracePeriodSeconds, Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+	var err error
+	if spec.Delete {
+		err = d.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)
+	} else {
+		// The typed client would sit out the server's Retry-After, up to ten times.
+		err = d.client.CoreV1().RESTClient().Post().MaxRetries(0).
+			Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+			Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options}).
+			Do(ctx).Error()
+	}
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
 		return "cannot be evicted: " + cause.Message
 	}
 	switch {
 	case err == nil:
-		return "is terminating"
+		return terminating
 	case apierrors.IsNotFound(err):
 		return ""
 	}
 	return "cannot be evicted: " + err.Error()
-}
-
-func (d *Drainer) watch(ctx context.Context, node string) error {
-	d.mu.Lock()
-	_, watching := d.watches[node]
-	d.mu.Unlock()
-	if watching {
-		return nil
-	}
-	w, err := d.client.CoreV1().Pods(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{
-		FieldSelector:   fields.OneTermEqualSelector("spec.nodeName", node).String(),
-		ResourceVersion: "0",
-	})
-	if err != nil {
-		return fmt.Errorf("watching the pods of Node %s: %w", node, err)
-	}
-	d.mu.Lock()
-	d.watches[node] = w
-	d.mu.Unlock()
-
-	go func() {
-		for event := range w.ResultChan() {
-			if event.Type == watch.Deleted {
-				d.wake(node)
-			}
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.watches[node] == w {
-			delete(d.watches, node)
-		}
-	}()
-	return nil
-}
-
-// Done stops watching a Node.
-func (d *Drainer) Done(node string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if w := d.watches[node]; w != nil {
-		w.Stop()
-		delete(d.watches, node)
-	}
 }
