@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,18 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
-
-	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
-)
-
-// Images that do something, with any tag, as a pod's first container. Any other runs for ever.
-const (
-	// RebootImage reboots the host DPUNODE_NAME by DPUNODE_REBOOT_METHOD, and succeeds once it is back.
-	RebootImage = "lab.pitcrew.dev/reboot"
-	// FailImage fails at once.
-	FailImage = "lab.pitcrew.dev/fail"
-	// TrueImage succeeds at once.
-	TrueImage = "lab.pitcrew.dev/true"
 )
 
 const indexByNode = "node"
@@ -40,9 +27,10 @@ func nodeOfPod(item any) ([]string, error) {
 
 // kubelet stands in for the kubelet of every Node in the management cluster.
 type kubelet struct {
-	lab   *Lab
-	pods  cache.Indexer
-	queue workqueue.TypedInterface[string]
+	lab        *Lab
+	pods       cache.Indexer
+	queue      workqueue.TypedInterface[string]
+	behaviours []behaviour
 
 	mu sync.Mutex
 	// programs has an entry for each pod that was started.
@@ -56,12 +44,15 @@ type program struct {
 }
 
 func newKubelet(l *Lab, pods cache.Indexer) *kubelet {
-	k := &kubelet{lab: l, pods: pods, programs: map[types.UID]program{}}
+	k := &kubelet{lab: l, pods: pods, behaviours: l.behaviours(), programs: map[types.UID]program{}}
 	k.queue = newQueue(l.tasks, l.log.WithName("kubelet"), 4, k.sync)
 	return k
 }
 
 func (k *kubelet) observe(pod *corev1.Pod, gone bool) {
+	if b := k.behaviourOf(pod); b.stopped != nil && (gone || pod.DeletionTimestamp != nil) {
+		b.stopped(pod)
+	}
 	if gone {
 		k.mu.Lock()
 		defer k.mu.Unlock()
@@ -111,8 +102,8 @@ func (k *kubelet) sync(ctx context.Context, key string) error {
 			err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
 	case !ended:
-		if state := k.run(key, pod); state.ended || pod.Status.Phase != corev1.PodRunning {
-			_, err = pods.UpdateStatus(ctx, withStatus(pod, state), metav1.UpdateOptions{})
+		if pod, err = k.report(ctx, key, pod); err == nil && pod != nil {
+			_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		}
 	}
 	// A newer version of the pod is then on its way.
@@ -123,22 +114,16 @@ func (k *kubelet) sync(ctx context.Context, key string) error {
 }
 
 // run starts the pod's program, once, and returns its state.
-func (k *kubelet) run(key string, pod *corev1.Pod) program {
+func (k *kubelet) run(key string, pod *corev1.Pod, main func(context.Context, *corev1.Pod) error) program {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if state, started := k.programs[pod.UID]; started {
 		return state
 	}
-	var state program
-	container := pod.Spec.Containers[0]
-	switch image, _, _ := strings.Cut(container.Image, ":"); image {
-	case TrueImage:
-		state.ended = true
-	case FailImage:
-		state = program{ended: true, failure: errors.New("this image always fails")}
-	case RebootImage:
+	k.programs[pod.UID] = program{}
+	if main != nil {
 		k.lab.tasks.run(func(ctx context.Context) {
-			err := k.reboot(ctx, container)
+			err := main(ctx, pod)
 			k.mu.Lock()
 			defer k.mu.Unlock()
 			if _, exists := k.programs[pod.UID]; exists {
@@ -147,24 +132,26 @@ func (k *kubelet) run(key string, pod *corev1.Pod) program {
 			}
 		})
 	}
-	k.programs[pod.UID] = state
-	return state
+	return program{}
 }
 
-func (k *kubelet) reboot(ctx context.Context, container corev1.Container) error {
-	env := map[string]string{}
-	for _, variable := range container.Env {
-		env[variable.Name] = variable.Value
+// report returns the pod with the status that it should now have, or nil if it has that.
+func (k *kubelet) report(ctx context.Context, key string, pod *corev1.Pod) (*corev1.Pod, error) {
+	b := k.behaviourOf(pod)
+	if b.report != nil {
+		return b.report(ctx, pod)
 	}
-	host := k.lab.hostOf(env["DPUNODE_NAME"])
-	if host == nil {
-		return fmt.Errorf("DPUNODE_NAME is %q, which is no host", env["DPUNODE_NAME"])
+	if state := k.run(key, pod, b.main); state.ended || pod.Status.Phase != corev1.PodRunning {
+		return withStatus(pod, state), nil
 	}
-	method := provisioningv1.RebootMethodType(env["DPUNODE_REBOOT_METHOD"])
-	if method == "" {
-		return errors.New("DPUNODE_REBOOT_METHOD is not set")
+	return nil, nil
+}
+
+func (k *kubelet) behaviourOf(pod *corev1.Pod) behaviour {
+	if i := slices.IndexFunc(k.behaviours, func(b behaviour) bool { return b.matches(pod) }); i >= 0 {
+		return k.behaviours[i]
 	}
-	return host.Reboot(ctx, method == provisioningv1.RebootMethodPowerCycle)
+	return behaviour{}
 }
 
 // withStatus returns a copy of the pod as a kubelet would report it.

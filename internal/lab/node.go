@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 )
@@ -24,6 +25,8 @@ const (
 	RackLabel = "topology.pitcrew.dev/rack"
 	// InfraNode is a Node that is no host, and always up, so that Jobs have somewhere to run.
 	InfraNode = "infra"
+	// HostKernel is the kernel of every host, which runs Ubuntu 22.04.
+	HostKernel = "5.15.0-78-generic"
 )
 
 func newNode(name string, state hostState) *corev1.Node {
@@ -41,6 +44,7 @@ func newNode(name string, state hostState) *corev1.Node {
 			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: name}},
 			NodeInfo: corev1.NodeSystemInfo{
 				BootID: state.bootID, OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: arm.KubeletVersion,
+				OSImage: "Ubuntu 22.04.5 LTS", KernelVersion: HostKernel, ContainerRuntimeVersion: "containerd://2.1.4",
 			},
 		},
 	}
@@ -76,10 +80,13 @@ func (h *Host) register(ctx context.Context) error {
 	state := h.currentState()
 	node := newNode(h.Name, state)
 	maps.Copy(node.Labels, map[string]string{
-		RackLabel:                      h.Rack,
-		provisioningv1.DPUEnabledLabel: "true",
-		"feature.node.kubernetes.io/pci-15b3.present": "true",
-		"feature.node.kubernetes.io/amd-gpu":          "true",
+		RackLabel:                            h.Rack,
+		provisioningv1.DPUEnabledLabel:       "true",
+		nicv1.NICLabel:                       "true",
+		nicv1.OSLabel:                        "ubuntu",
+		nicv1.OSVersionLabel:                 "22.04",
+		nicv1.KernelLabel:                    HostKernel,
+		"feature.node.kubernetes.io/amd-gpu": "true",
 	})
 	node.Status.Capacity["amd.com/gpu"] = resource.MustParse("1")
 	node.Status.Capacity["nvidia.com/hostdev"] = resource.MustParse("1")
