@@ -438,6 +438,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              interfaceMode:
+                description: |-
+                  InterfaceMode is nsi if each node's interface is an entry of its NodeServiceInterfaces,
+                  and legacy if it is a ServiceInterface. It is chosen once.
+                enum:
+                - nsi
+                - legacy
+                type: string
               numberApplied:
                 description: NumberApplied counts the selected nodes that have the
                   current template.

@@ -123,4 +123,9 @@ type ServiceInterfaceSetStatus struct {
 
 	// NumberReady counts those of them that report it ready.
 	NumberReady int32 `json:"numberReady,omitempty"`
+
+	// InterfaceMode is nsi if each node's interface is an entry of its NodeServiceInterfaces,
+	// and legacy if it is a ServiceInterface. It is chosen once.
+	// +kubebuilder:validation:Enum=nsi;legacy
+	InterfaceMode string `json:"interfaceMode,omitempty"`
 }
