@@ -189,11 +189,96 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              counters:
+                description: Counters says when the ports' counters were read. They
+                  are read only on request.
+                properties:
+                  request:
+                    description: Request is the value of the annotation that asked
+                      for it.
+                    type: string
+                  time:
+                    description: Time is when it was taken, by the node's clock.
+                    format: date-time
+                    type: string
+                required:
+                - request
+                - time
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
                 format: int64
                 type: integer
+              switches:
+                description: Switches has an entry for each switch of the spec, in
+                  order.
+                items:
+                  description: WiredSwitch is one switch on its node.
+                  properties:
+                    ports:
+                      description: Ports has an entry for each port of the switch,
+                        in order.
+                      items:
+                        description: WiredPort is what one port of a switch came to.
+                        properties:
+                          bridgePort:
+                            description: BridgePort is the Open vSwitch port that
+                              carries the traffic. Without one the port is not wired.
+                            type: string
+                          counters:
+                            description: Counters is the port's traffic as of the
+                              last reading.
+                            properties:
+                              rxBytes:
+                                description: RxBytes is their size.
+                                format: int64
+                                type: integer
+                              rxPackets:
+                                description: RxPackets counts the frames that entered
+                                  the switch by the port.
+                                format: int64
+                                type: integer
+                              txBytes:
+                                description: TxBytes is their size.
+                                format: int64
+                                type: integer
+                              txPackets:
+                                description: TxPackets counts the frames that the
+                                  switch sent to the port.
+                                format: int64
+                                type: integer
+                            required:
+                            - rxBytes
+                            - rxPackets
+                            - txBytes
+                            - txPackets
+                            type: object
+                          interface:
+                            description: Interface names the interface that the port's
+                              labels matched.
+                            type: string
+                          pod:
+                            description: Pod names the pod behind a service interface.
+                            type: string
+                          problem:
+                            description: Problem says why traffic does not pass the
+                              port as the spec says.
+                            type: string
+                          type:
+                            description: Type is the type of that interface.
+                            type: string
+                          vlan:
+                            description: VLAN is the tag that the traffic has on the
+                              bridge port, for a vlan interface.
+                            format: int32
+                            type: integer
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

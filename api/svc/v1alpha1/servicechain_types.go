@@ -93,4 +93,6 @@ type ServiceChainStatus struct {
 
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	ChainWiring `json:",inline"`
 }

@@ -69,11 +69,10 @@ func portIPAM(port string) kind {
 
 func definition(spec string) kind {
 	return kind{
-		acts: under(spec, "interfaceType", "physical", "ovn", "patch", "pf.nicSelector", "pf.pfID", "vf.nicSelector", "vf.pfID", "vf.vfID",
+		acts: under(spec, "interfaceType", "physical", "vlan", "ovn", "patch", "pf.nicSelector", "pf.pfID", "vf.nicSelector", "vf.pfID", "vf.vfID",
 			"service.serviceID", "service.network", "service.interfaceName"),
 		inert: slices.Concat(
 			because(noVirtualNetworks, under(spec, "pf.virtualNetwork", "vf.virtualNetwork", "service.virtualNetwork")...),
-			because("no port is made for a VLAN", spec+".vlan"),
 			because("pfID names the function's parent", spec+".vf.parentInterfaceRef"),
 		),
 	}
