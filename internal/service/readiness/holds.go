@@ -1,0 +1,128 @@
+package readiness
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// hostPodInterval is how often a held host's own pods are read. They are not cached.
+const hostPodInterval = 2 * time.Second
+
+func isHeld(host *maintenancev1.HostMaintenance) bool {
+	return host != nil && host.Status.Wait != nil && host.Status.Wait.Reason == maintenancev1.WaitOtherRequestors
+}
+
+// releaseHolds leaves on the host's DPUNodeMaintenances, of the deployments' requestors, those
+// whose pod or chain is not ready. It acts only once all else in the stop is done: until then
+// a pod that is ready may be the one that a flash or the reboot is about to end.
+func (v *visit) releaseHolds(ctx context.Context) error {
+	if !isHeld(v.host) {
+		return nil
+	}
+	var signals provisioningv1.DPUNodeMaintenanceList
+	if err := v.Client.List(ctx, &signals, client.MatchingFields{indexByHost: v.host.Name}); err != nil {
+		return err
+	}
+	for i := range signals.Items {
+		if err := v.release(ctx, &signals.Items[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaintenance) error {
+	var others []string
+	for _, requestor := range signal.Spec.Requestor {
+		d, _, err := v.deploymentOf(ctx, signal.Namespace, requestor)
+		if err != nil {
+			return err
+		}
+		if d == nil {
+			others = append(others, requestor)
+		}
+	}
+	if len(others) == len(signal.Spec.Requestor) {
+		return nil
+	}
+	// They come from the DPUs as they are now, so a revision that mends a broken one takes over its hold.
+	unmet := sets.New[string]()
+	for _, c := range v.cards {
+		if c.dpu.Namespace != signal.Namespace || !v.inStop(c.dpu) {
+			continue
+		}
+		for _, requestor := range c.dpu.Spec.NodeEffect.NodeMaintenanceAdditionalRequestors {
+			d, revision, err := v.deploymentOf(ctx, signal.Namespace, requestor)
+			if err != nil {
+				return err
+			}
+			if d == nil || d.DeletionTimestamp != nil {
+				continue
+			}
+			if ready, err := v.isReady(ctx, c, revision); err != nil {
+				return err
+			} else if !ready {
+				unmet.Insert(requestor)
+			}
+		}
+	}
+	if wanted := unmet.Clone().Insert(others...); wanted.Equal(sets.New(signal.Spec.Requestor...)) {
+		return nil
+	}
+	before := signal.DeepCopy()
+	signal.Spec.Requestor = slices.Concat(others, sets.List(unmet))
+	return client.IgnoreNotFound(kube.Patch(ctx, v.Client, before, signal))
+}
+
+// deploymentOf reads "<namespace>_<deployment>_<revision>". The deployment is nil for anyone else's requestor.
+func (v *visit) deploymentOf(ctx context.Context, namespace, requestor string) (*svcv1.DPUDeployment, string, error) {
+	parts := strings.Split(requestor, "_")
+	if len(parts) != 3 || parts[0] != namespace {
+		return nil, "", nil
+	}
+	d, err := kube.Find[svcv1.DPUDeployment](ctx, v.Cache, namespace, parts[1])
+	return d, parts[2], err
+}
+
+func (v *visit) inStop(dpu *provisioningv1.DPU) bool {
+	return slices.ContainsFunc(v.host.Spec.Changes, func(change maintenancev1.Change) bool {
+		return change.DPU != nil && change.DPU.Name == dpu.Name && v.host.InStop(change.Name)
+	})
+}
+
+// isReady reports whether a revision of a service or of a chain is up for a DPU.
+func (v *visit) isReady(ctx context.Context, c card, revision string) (bool, error) {
+	if c.view == nil || c.view.node == nil {
+		return false, nil
+	}
+	if c.dpu.Spec.Cluster.NodeLabels[svcv1.DPUServiceChainVersionKey] == revision {
+		return isUp(c.view.chainStates(), c.dpu.Namespace, revision), nil
+	}
+	i := slices.IndexFunc(v.services, func(s svcv1.DPUService) bool { return s.Namespace == c.dpu.Namespace && s.Name == revision })
+	if i < 0 {
+		return false, nil
+	}
+	service := &v.services[i]
+	if !service.Spec.DeployInCluster {
+		return belongsOn(service, c.view.cluster, c.view.node) && c.view.runs(service), nil
+	}
+	// The pod has nowhere to run, or might be kept off by the very taint that it would hold.
+	if v.node == nil || c.dpu.Spec.NodeEffect.IsTaint() {
+		return true, nil
+	}
+	var pods corev1.PodList
+	err := v.Direct.List(ctx, &pods, client.InNamespace(service.Namespace), client.MatchingLabels(podLabels(service)), client.MatchingFields{"spec.nodeName": v.node.Name})
+	v.again = kube.Sooner(v.again, hostPodInterval)
+	return podTrouble(service, pods.Items, v.node, true) == "", err
+}
