@@ -20,6 +20,9 @@ import (
 // ServiceAccount is the name of the manager's ServiceAccount.
 const ServiceAccount = "pitcrew"
 
+// ServicesAccount is the ServiceAccount as which charts are installed in the management cluster.
+const ServicesAccount = "pitcrew-services"
+
 // defaultNamespace is the namespace that the files are written for.
 const defaultNamespace = "dpf-operator-system"
 

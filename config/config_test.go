@@ -31,6 +31,7 @@ func TestObjectsMoveToTheNamespace(t *testing.T) {
 		"ServiceAccount 123/pitcrew",
 		"ClusterRoleBinding /pitcrew",
 		"RoleBinding 123/pitcrew",
+		"ServiceAccount 123/pitcrew-services",
 		"ValidatingAdmissionPolicy /pitcrew-dpu-agent",
 		"ValidatingAdmissionPolicyBinding /pitcrew-dpu-agent",
 	}, names)

@@ -48,7 +48,12 @@ func runDemo(ctx context.Context, options lab.Options, out io.Writer) error {
 	timeout := 5*time.Minute + 10*options.HardwareTime
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
-	err = followFleet(ctx, l.Config(), out)
+	if err = followFleet(ctx, l.Config(), out); err == nil {
+		fmt.Fprint(out, "\nApplying services.yaml: a chart runs on every DPU, chained between its host and its uplink.\n\n")
+		if err = l.ApplyManifest(ctx, lab.ServicesManifest); err == nil {
+			err = followFleet(ctx, l.Config(), out)
+		}
+	}
 	took := time.Since(began)
 
 	fmt.Fprintf(out, "\nWhat the hardware and the API server saw:\n\n%s", ledgerTable(l.Ledger()))

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
 	dpuset "github.com/pitcrew/pitcrew/internal/dpu/set"
 )
 
@@ -60,6 +61,8 @@ func unprovisioned(dpu *provisioningv1.DPU) *lag {
 		return deleting(dpu, status.Conditions)
 	case status.Phase == provisioningv1.DPUReady && status.ObservedGeneration != dpu.Generation:
 		return &lag{message: editNotSeen}
+	case status.Phase == provisioningv1.DPUReady && lifecycle.LabelsPending(dpu):
+		return &lag{message: "its Node gets new labels in a stop"}
 	case status.Phase == provisioningv1.DPUReady && meta.IsStatusConditionTrue(status.Conditions, provisioningv1.DPUCondReady):
 		return nil
 	}

@@ -59,7 +59,7 @@ func kindOf[T any, P interface {
 	}}
 }
 
-var kinds = slices.Concat(provisioningKinds, nicKinds, gpuKinds)
+var kinds = slices.Concat(provisioningKinds, serviceKinds, nicKinds, gpuKinds)
 
 var provisioningKinds = []kind{
 	kindOf("dpfoperatorconfigs", func(o *Objects) *[]*operatorv1.DPFOperatorConfig { return &o.Configs }),

@@ -26,6 +26,7 @@ type Objects struct {
 	DPUs         []*provisioningv1.DPU
 	Maintenances []*maintenancev1.HostMaintenance
 	Policies     []*maintenancev1.MaintenancePolicy
+	ServiceObjects
 	NICObjects
 	GPUObjects
 	// Nodes holds the names of the cluster's Nodes.
@@ -70,6 +71,7 @@ func Summarize(o Objects) Snapshot {
 	for _, set := range sorted(o.Sets) {
 		s.addSet(set, nodes, members)
 	}
+	s.addServices(o.ServiceObjects)
 	s.addNICs(o.NICObjects)
 	s.addGPUs(o.GPUObjects)
 	return s.finish()

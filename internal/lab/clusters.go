@@ -2,7 +2,9 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
@@ -19,6 +22,9 @@ import (
 
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
 
@@ -34,7 +40,11 @@ func (l *Lab) startClusters(ctx context.Context) error {
 	l.onStop(l.plane.Stop)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.startManagementCluster(ctx) })
-	group.Go(func() error { return l.startDPUCluster(ctx) })
+	for i := range l.options.DPUClusters {
+		cluster := &dpuCluster{}
+		l.dpuClusters = append(l.dpuClusters, cluster)
+		group.Go(func() error { return cluster.start(ctx, l, i) })
+	}
 	return group.Wait()
 }
 
@@ -69,21 +79,38 @@ func (l *Lab) startManagementCluster(ctx context.Context) error {
 	return nil
 }
 
-// startDPUCluster starts the cluster that DPUs join, set up for that as kubeadm would leave it.
-func (l *Lab) startDPUCluster(ctx context.Context) error {
-	var err error
-	l.dpuCluster, err = l.plane.StartCluster(ctx, controlplane.ClusterOptions{
-		Name: "dpu-cluster", AuditLog: l.Path(DPUClusterAuditLogFile), Users: []string{DPUClusterManagerUser},
-	})
+// dpuCluster is a cluster that DPUs join, with the simulators' clients and caches.
+type dpuCluster struct {
+	*controlplane.Cluster
+	core   kubernetes.Interface
+	client client.Client
+	nodes  cache.Store
+	pods   cache.Indexer
+}
+
+// start sets the cluster up as kubeadm would leave it, with the kinds of Multus and nv-ipam.
+func (c *dpuCluster) start(ctx context.Context, l *Lab, index int) error {
+	options := controlplane.ClusterOptions{Name: "dpu-cluster", Users: []string{DPUClusterManagerUser}, Controllers: true}
+	if index == 0 {
+		options.AuditLog = l.Path(DPUClusterAuditLogFile)
+	} else {
+		options.Name += "-" + strconv.Itoa(index+1)
+	}
+	crds, err := thirdparty.CRDs(multus.GroupVersion.Group, nvipam.GroupVersion.Group)
 	if err != nil {
 		return err
 	}
-	if l.dpuCore, err = coreClient(l.dpuCluster); err != nil {
+	if c.Cluster, err = l.plane.StartCluster(ctx, options); err != nil {
 		return err
 	}
-	admin := l.dpuCluster.ConfigFor(controlplane.Simulator)
-	c, err := newClient(admin)
-	if err != nil {
+	if err := errors.Join(c.InstallCRDs(ctx, crds), c.StartControllers(ctx)); err != nil {
+		return err
+	}
+	if c.core, err = coreClient(c.Cluster); err != nil {
+		return err
+	}
+	admin := c.ConfigFor(controlplane.Simulator)
+	if c.client, err = newClient(admin); err != nil {
 		return err
 	}
 	info, err := clientcmd.Write(clientcmdapi.Config{
@@ -115,7 +142,7 @@ func (l *Lab) startDPUCluster(ctx context.Context) error {
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: joinGroup}},
 		},
 	} {
-		if err := c.Create(ctx, object); err != nil && !apierrors.IsAlreadyExists(err) {
+		if err := c.client.Create(ctx, object); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("setting up the DPU cluster: %w", err)
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+	"github.com/pitcrew/pitcrew/internal/lab/charts"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 	"github.com/pitcrew/pitcrew/internal/lab/origin"
 )
@@ -56,6 +57,8 @@ type Options struct {
 	Dir string
 	// Hosts are dealt out to the racks in turn. DPUsPerHost defaults to one.
 	Hosts, Racks, DPUsPerHost int
+	// DPUClusters defaults to one. The manifests and the lab's files know only the first.
+	DPUClusters int
 	// HardwareTime is how long a flash and the reboot after it take together.
 	HardwareTime time.Duration
 	// MaxUnavailable is maxUnavailableDPUNodes in the manifests. Zero leaves the shipped default.
@@ -78,7 +81,7 @@ type Options struct {
 
 func (o *Options) complete() error {
 	o.Hosts, o.Racks, o.DPUsPerHost = cmp.Or(o.Hosts, DefaultHosts), cmp.Or(o.Racks, DefaultRacks), cmp.Or(o.DPUsPerHost, 1)
-	o.HardwareTime = cmp.Or(o.HardwareTime, DefaultHardwareTime)
+	o.HardwareTime, o.DPUClusters = cmp.Or(o.HardwareTime, DefaultHardwareTime), max(o.DPUClusters, 1)
 	if err := o.Validate(); err != nil {
 		return err
 	}
@@ -115,11 +118,12 @@ type Lab struct {
 	undo []func()
 	stop sync.Once
 
-	plane                  *controlplane.ControlPlane
-	management, dpuCluster *controlplane.Cluster
+	plane       *controlplane.ControlPlane
+	management  *controlplane.Cluster
+	dpuClusters []*dpuCluster
 	// These are the simulators' clients, whose requests the audit logs leave out.
-	core, dpuCore kubernetes.Interface
-	client        client.Client
+	core   kubernetes.Interface
+	client client.Client
 
 	hosts     []*Host
 	scans     []scanRange
@@ -127,6 +131,7 @@ type Lab struct {
 	kubelet   *kubelet
 	origin    *origin.Server
 	images    []Image
+	charts    *charts.Server
 	manager   *manager
 	manifests *Manifests
 	nics      nicRig
@@ -159,7 +164,7 @@ func (l *Lab) start(ctx context.Context) error {
 	l.log = logr.FromSlogHandler(slog.NewTextHandler(logFile, nil))
 
 	for _, step := range []func(context.Context) error{
-		l.startClusters, l.startHardware, l.publishImages, l.prepareManager, l.writeFiles, l.startNICs, l.startGPUs, l.startObservers, l.startSite,
+		l.startClusters, l.startHardware, l.publishImages, l.startServices, l.prepareManager, l.writeFiles, l.startNICs, l.startGPUs, l.startObservers, l.startSite,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -198,7 +203,16 @@ func (l *Lab) Path(elem ...string) string {
 func (l *Lab) Config() *rest.Config { return l.management.Config() }
 
 // DPUClusterConfig returns an administrator's configuration for the DPU cluster.
-func (l *Lab) DPUClusterConfig() *rest.Config { return l.dpuCluster.Config() }
+func (l *Lab) DPUClusterConfig() *rest.Config { return l.dpuClusters[0].Config() }
+
+// DPUClusterConfigs returns an administrator's configuration for each DPU cluster.
+func (l *Lab) DPUClusterConfigs() []*rest.Config {
+	var configs []*rest.Config
+	for _, cluster := range l.dpuClusters {
+		configs = append(configs, cluster.Config())
+	}
+	return configs
+}
 
 // Hosts returns the hosts, in the order of their names.
 func (l *Lab) Hosts() []*Host { return slices.Clone(l.hosts) }

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -103,13 +104,14 @@ type manifestValues struct {
 	MaxUnavailable                    int
 	BMCPassword, DPUClusterKubeconfig []byte
 	Image                             Image
+	Charts                            chartValues
 	Scans                             []scanRange
 	Hosts                             []*Host
 }
 
 // writeManifests writes the files, and reads the typed objects back from them so that the two cannot differ.
 func (l *Lab) writeManifests() error {
-	kubeconfig, err := controlplane.Kubeconfig(l.dpuCluster.ConfigFor(DPUClusterManagerUser), "dpu-cluster", "")
+	kubeconfig, err := controlplane.Kubeconfig(l.dpuClusters[0].ConfigFor(DPUClusterManagerUser), "dpu-cluster", "")
 	if err != nil {
 		return err
 	}
@@ -117,7 +119,10 @@ func (l *Lab) writeManifests() error {
 		Namespace: Namespace, APIServer: l.management.Addr(), ImageAddress: l.manager.images, MaxUnavailable: l.options.MaxUnavailable,
 		// A BMC wants 13 to 20 characters of several classes.
 		BMCPassword: []byte("Lab-1-" + rand.Text()[:12]), DPUClusterKubeconfig: kubeconfig,
-		Scans: l.scans, Hosts: l.hosts,
+		Scans: l.scans, Hosts: l.hosts, Image: l.images[0], Charts: l.chartValues(),
+	}
+	if err := errors.Join(l.WriteManifest(ServicesManifest, values), l.WriteManifest(DeploymentManifest, values)); err != nil {
+		return err
 	}
 	var decoded []*Manifests
 	for i, name := range []string{provisionManifest, upgradeManifest} {

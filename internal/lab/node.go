@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -132,29 +131,4 @@ func patchNode(ctx context.Context, c kubernetes.Interface, name string, state h
 	}
 	_, err = c.CoreV1().Nodes().Patch(ctx, name, types.StrategicMergePatchType, data, metav1.PatchOptions{}, "status")
 	return client.IgnoreNotFound(err)
-}
-
-// dpuKubelet shows the state of one card's kubelet on its Node in the DPU cluster.
-type dpuKubelet struct {
-	lab *Lab
-	mu  sync.Mutex
-	// last is closed once the latest report is written.
-	last chan struct{}
-}
-
-// set returns at once, and keeps the reports in order.
-func (k *dpuKubelet) set(node string, up bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	previous, done := k.last, make(chan struct{})
-	k.last = done
-	k.lab.tasks.run(func(ctx context.Context) {
-		defer close(done)
-		if previous != nil {
-			<-previous
-		}
-		persist(ctx, k.lab.log.WithValues("node", node), func() error {
-			return patchNode(ctx, k.lab.dpuCore, node, hostState{reachable: up})
-		})
-	})
 }

@@ -170,7 +170,9 @@ func (v *visit) retire(ctx context.Context, p *plan, inUse sets.Set[string], ins
 		}
 		return int(v.Spec.RevisionHistoryLimit)
 	}
-	needed := func(name string) bool { return inUse.Has(name) || named(p.services, name) != nil || named(p.chains, name) != nil }
+	needed := func(name string) bool {
+		return inUse.Has(name) || named(p.services, name) != nil || named(p.chains, name) != nil
+	}
 	var errs []error
 
 	chains := union(v.have.chains, p.chains)
