@@ -40,7 +40,8 @@ func formatHolds(have, want *crd.Schema) bool {
 
 // checkedFormat returns the format in one spelling, or "" if no API server refuses anything for it.
 func checkedFormat(s *crd.Schema) string {
-	if slices.Contains([]string{"", "password", "int64", "double"}, s.Format) {
+	// Without a type, even "password" refuses numbers and objects.
+	if s.Format == "" || s.Format == "int64" || s.Format == "double" || s.Format == "password" && s.Type == "string" {
 		return ""
 	}
 	converted := &spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{s.Type}, Format: s.Format}}
