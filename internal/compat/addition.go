@@ -47,7 +47,7 @@ func (d *differ) added(p *place) {
 		path = slices.Insert(path, 0, outer)
 	}
 	if !defaultsHold(p.new) {
-		d.breaks(p, fieldAddition, "default of the new field is invalid once the defaults inside it are applied : %q", p.new.Default)
+		d.breaks(p, fieldAddition, "default of the new field fails its own schema : %q", p.new.Default)
 	}
 }
 
@@ -134,18 +134,16 @@ func anySchema(s *crd.Schema, test func(*crd.Schema) bool) bool {
 }
 
 // defaultsHold reports whether a field is valid when all of it comes from defaults.
-// The API server checks each default of a CRD only by itself.
+// The API server checks each default of a CRD only by itself, and not quite as it
+// checks objects. A schema that does not compile is never installed, and harms nothing.
 func defaultsHold(s *crd.Schema) bool {
-	if !anySchema(s, func(inner *crd.Schema) bool { return inner != s && inner.Default != "" }) {
-		return true
-	}
 	props, err := s.Props()
 	if err != nil {
-		return false
+		return true
 	}
 	v, err := validator.New(&apiextensionsv1.JSONSchemaProps{Type: "object", Properties: map[string]apiextensionsv1.JSONSchemaProps{"field": *props}})
 	if err != nil {
-		return false
+		return true
 	}
 	object := map[string]any{}
 	v.Normalize(object)

@@ -74,7 +74,7 @@ func TestANewFieldIsHarmlessUnlessObjectsAlreadyHaveIt(t *testing.T) {
 		{`oneOf: [{required: [b]}]`, `oneOf: [{required: [b]}], properties: {a: {default: 1}}`, ``},
 		{
 			``, `properties: {a: {type: object, default: {}, maxProperties: 0, properties: {b: {type: integer, default: 1}}}}`,
-			`.a - fieldAddition - ERROR - default of the new field is invalid once the defaults inside it are applied : "{}"`,
+			`.a - fieldAddition - ERROR - default of the new field fails its own schema : "{}"`,
 		},
 	})
 
