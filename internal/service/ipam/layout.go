@@ -9,6 +9,7 @@ import (
 	"go4.org/netipx"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 )
@@ -189,9 +190,24 @@ func (p *parser) address(path *field.Path, text string) (netip.Addr, bool) {
 	return netip.Addr{}, false
 }
 
-// Validate returns what is wrong with a spec.
-func Validate(spec *svcv1.DPUServiceIPAMSpec) field.ErrorList {
-	_, problems := parse(spec)
+// read is parse for a whole object.
+func read(ipam *svcv1.DPUServiceIPAM) (layout, field.ErrorList) {
+	l, problems := parse(&ipam.Spec)
+	if name := ipam.Annotations[svcv1.PoolNameAnnotation]; name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		problems = append(problems, field.Invalid(field.NewPath("metadata", "annotations").Key(svcv1.PoolNameAnnotation), name, "must be an object's name"))
+	}
+	if selector := ipam.Spec.NodeSelector; selector != nil {
+		path := field.NewPath("spec", "nodeSelector")
+		if _, err := nodeaffinity.NewNodeSelector(selector, field.WithPath(path)); err != nil {
+			problems = append(problems, field.Invalid(path, field.OmitValueType{}, err.Error()))
+		}
+	}
+	return l, problems
+}
+
+// Validate returns what is wrong with a DPUServiceIPAM's addresses, pool name and node selector.
+func Validate(ipam *svcv1.DPUServiceIPAM) field.ErrorList {
+	_, problems := read(ipam)
 	return problems
 }
 

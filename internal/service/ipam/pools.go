@@ -56,7 +56,7 @@ func Setup(mgr manager.Manager, env kube.Env, clusters *remote.Clusters) error {
 
 // render returns a cluster's pool, from the share that the status records.
 func render(ipam *svcv1.DPUServiceIPAM, cluster client.ObjectKey) (client.Object, error) {
-	l, problems := parse(&ipam.Spec)
+	l, problems := read(ipam)
 	if len(problems) > 0 {
 		return nil, problems.ToAggregate()
 	}

@@ -79,7 +79,7 @@ func (l layout) divide(held shares, selected []string, unused func(cluster strin
 
 // allot brings the shares in a DPUServiceIPAM's status up to date.
 func allot(ipam *svcv1.DPUServiceIPAM, selected []string, unused func(cluster string) bool) error {
-	l, problems := parse(&ipam.Spec)
+	l, problems := read(ipam)
 	if len(problems) > 0 {
 		return problems.ToAggregate()
 	}
