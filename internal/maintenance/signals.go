@@ -188,6 +188,10 @@ func (v *visit) otherRequestors(ctx context.Context) ([]string, error) {
 		if err := kube.Patch(ctx, v.Client, before, s); err != nil {
 			return nil, err
 		}
+		if cause := s.Annotations[maintenancev1.WaitingForAnnotation]; cause != "" {
+			lines = append(lines, fmt.Sprintf("%s (DPUNodeMaintenance %s/%s is held by %s)", cause, s.Namespace, s.Name, kube.Some(s.Spec.Requestor)))
+			continue
+		}
 		for _, name := range s.Spec.Requestor {
 			lines = append(lines, fmt.Sprintf("%s is still a requestor of DPUNodeMaintenance %s/%s", name, s.Namespace, s.Name))
 		}

@@ -19,6 +19,10 @@ const (
 	// that stand for changes. The coordinator waits for the others to leave.
 	RequestorsAnnotation = "maintenance.pitcrew.dev/requestors"
 
+	// WaitingForAnnotation, which an additional requestor may put on a DPUNodeMaintenance,
+	// says why it has not left. The host's status quotes it.
+	WaitingForAnnotation = "maintenance.pitcrew.dev/waiting-for"
+
 	// UndoAnnotation records on a Node what the coordinator did to it. It is
 	// written with the change itself and removed when that is undone.
 	UndoAnnotation = "maintenance.pitcrew.dev/undo"

@@ -43,7 +43,7 @@ var provisioningKinds = []kind{
 	{
 		name: "DPFOperatorConfig",
 		acts: slices.Concat(
-			under("spec", "networking.controlPlaneMTU", "staticClusterManager.disable"),
+			under("spec", "networking.controlPlaneMTU", "staticClusterManager.disable", "sfcController.secureFlowDeletionTimeout"),
 			under("spec.overrides", "paused", "kubernetesAPIServerVIP", "kubernetesAPIServerPort"),
 			under("spec.provisioningController",
 				"installInterface.installViaRedfish.skipDPUNodeDiscovery", "installInterface.installViaRedfish.bfbRegistryAddress",
@@ -70,7 +70,8 @@ var provisioningKinds = []kind{
 			because("Argo CD is not used", "spec.overrides.argoCDNamespace"),
 			because("no services are deployed to DPUs",
 				under("spec", "imagePullSecrets", "networking.highSpeedMTU", "security.privilegedPodEnforcement")...),
-			because(noComponent, under("spec", "dpuServiceController", "serviceSetController", "sfcController", "multus",
+			because(noComponent, under("spec.sfcController", "disable", "image", "controller")...),
+			because(noComponent, under("spec", "dpuServiceController", "serviceSetController", "multus",
 				"sriovDevicePlugin", "flannel", "ovsCNI", "nvipam", "cniInstaller", "nodeSRIOVDevicePluginController",
 				"monitoring", "security.kata")...),
 			because("the components that use it are not deployed", under("spec.overrides", "dpuCNIBinPath", "dpuCNIPath",

@@ -33,8 +33,7 @@ func (s *site) awaitHeld() (held, spared int) {
 	s.setValues(`{"image":"` + lab.FailImage + `"}`)
 	s.await("a host waits for the new pod", func() bool {
 		for held = range s.hosts {
-			c := meta.FindStatusCondition(s.dpu(held).Status.OperationalConditions, provisioningv1.DPUOperationalCondDPUServiceNonCriticalPodsReady)
-			if c != nil && strings.Contains(c.Message, "keeps restarting") && s.waitsFor(held, maintenancev1.WaitOtherRequestors) {
+			if wait := s.stop(held).Status.Wait; wait != nil && strings.Contains(wait.Message, "keeps restarting") {
 				return true
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,8 +17,12 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// hostPodInterval is how often a held host's own pods are read. They are not cached.
-const hostPodInterval = 2 * time.Second
+const (
+	// hostPodInterval is how often a held host's own pods are read. They are not cached.
+	hostPodInterval = 2 * time.Second
+	// briefHold is how long a hold goes unexplained, since the steps of a pod's start are not worth a write each.
+	briefHold = 5 * time.Second
+)
 
 func isHeld(host *maintenancev1.HostMaintenance) bool {
 	return host != nil && host.Status.Wait != nil && host.Status.Wait.Reason == maintenancev1.WaitOtherRequestors
@@ -58,6 +63,7 @@ func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaint
 	}
 	// They come from the DPUs as they are now, so a revision that mends a broken one takes over its hold.
 	unmet := sets.New[string]()
+	var causes []string
 	for _, c := range v.cards {
 		if c.dpu.Namespace != signal.Namespace || !v.inStop(c.dpu) {
 			continue
@@ -70,18 +76,25 @@ func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaint
 			if d == nil || d.DeletionTimestamp != nil {
 				continue
 			}
-			if ready, err := v.isReady(ctx, c, revision); err != nil {
+			cause, err := v.trouble(ctx, c, revision)
+			if err != nil {
 				return err
-			} else if !ready {
+			}
+			if cause != "" {
 				unmet.Insert(requestor)
+				causes = append(causes, "DPU "+c.dpu.Name+": "+cause)
 			}
 		}
 	}
-	if wanted := unmet.Clone().Insert(others...); wanted.Equal(sets.New(signal.Spec.Requestor...)) {
-		return nil
-	}
 	before := signal.DeepCopy()
-	signal.Spec.Requestor = slices.Concat(others, sets.List(unmet))
+	if wanted := unmet.Clone().Insert(others...); !wanted.Equal(sets.New(signal.Spec.Requestor...)) {
+		signal.Spec.Requestor = slices.Concat(others, sets.List(unmet))
+	}
+	early := v.host.Status.Wait.Since.Add(briefHold).Sub(v.now)
+	v.again = kube.Sooner(v.again, early)
+	if delete(signal.Annotations, maintenancev1.WaitingForAnnotation); len(causes) > 0 && early <= 0 {
+		metav1.SetMetaDataAnnotation(&signal.ObjectMeta, maintenancev1.WaitingForAnnotation, kube.Truncate(kube.Some(causes)))
+	}
 	return client.IgnoreNotFound(kube.Patch(ctx, v.Client, before, signal))
 }
 
@@ -101,28 +114,30 @@ func (v *visit) inStop(dpu *provisioningv1.DPU) bool {
 	})
 }
 
-// isReady reports whether a revision of a service or of a chain is up for a DPU.
-func (v *visit) isReady(ctx context.Context, c card, revision string) (bool, error) {
-	if c.view == nil || c.view.node == nil {
-		return false, nil
-	}
-	if c.dpu.Spec.Cluster.NodeLabels[svcv1.DPUServiceChainVersionKey] == revision {
-		return isUp(c.view.chainStates(), c.dpu.Namespace, revision), nil
+// trouble says why a revision of a service or of a chain is not up for a DPU, or returns "".
+func (v *visit) trouble(ctx context.Context, c card, revision string) (string, error) {
+	switch {
+	case c.view == nil:
+		return "its cluster cannot be read", nil
+	case c.view.node == nil:
+		return "its Node is not in its cluster", nil
+	case c.dpu.Spec.Cluster.NodeLabels[svcv1.DPUServiceChainVersionKey] == revision:
+		return troubleOf(c.view.chainStates(), "chain", c.dpu.Namespace, revision), nil
 	}
 	i := slices.IndexFunc(v.services, func(s svcv1.DPUService) bool { return s.Namespace == c.dpu.Namespace && s.Name == revision })
 	if i < 0 {
-		return false, nil
+		return "DPUService " + revision + " does not exist", nil
 	}
 	service := &v.services[i]
 	if !service.Spec.DeployInCluster {
-		return belongsOn(service, c.view.cluster, c.view.node) && c.view.runs(service), nil
+		return c.view.serviceTrouble(service), nil
 	}
 	// The pod has nowhere to run, or might be kept off by the very taint that it would hold.
 	if v.node == nil || c.dpu.Spec.NodeEffect.IsTaint() {
-		return true, nil
+		return "", nil
 	}
 	var pods corev1.PodList
 	err := v.Direct.List(ctx, &pods, client.InNamespace(service.Namespace), client.MatchingLabels(podLabels(service)), client.MatchingFields{"spec.nodeName": v.node.Name})
 	v.again = kube.Sooner(v.again, hostPodInterval)
-	return podTrouble(service, pods.Items, v.node, true) == "", err
+	return podTrouble(service, pods.Items, v.node, true), err
 }

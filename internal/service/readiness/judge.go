@@ -205,14 +205,22 @@ func (v *view) interfaceStates() []state {
 	return states
 }
 
-// isUp reports whether the named set has a ready object among the states.
-func isUp(states []state, namespace, name string) bool {
-	return slices.Contains(states, state{namespace: namespace, name: name})
+// troubleOf says why the named set has no ready object among the states, or returns "".
+func troubleOf(states []state, kind, namespace, name string) string {
+	if i := slices.IndexFunc(states, func(s state) bool { return s.namespace == namespace && s.name == name }); i >= 0 {
+		return states[i].trouble
+	}
+	return kind + " " + name + " is not there yet"
 }
 
-// runs reports whether a service's pod and interfaces are ready on the DPU.
-func (v *view) runs(service *svcv1.DPUService) bool {
-	interfaces := v.interfaceStates()
-	return podTrouble(service, v.pods.Items, v.node, true) == "" &&
-		!slices.ContainsFunc(service.Spec.Interfaces, func(name string) bool { return !isUp(interfaces, service.Namespace, name) })
+// serviceTrouble says why a service's pod or one of its interfaces is not ready on the DPU, or returns "".
+func (v *view) serviceTrouble(service *svcv1.DPUService) string {
+	if !belongsOn(service, v.cluster, v.node) {
+		return "DPUService " + service.Name + " does not select it yet"
+	}
+	trouble, interfaces := podTrouble(service, v.pods.Items, v.node, true), v.interfaceStates()
+	for _, name := range service.Spec.Interfaces {
+		trouble = cmp.Or(trouble, troubleOf(interfaces, "interface", service.Namespace, name))
+	}
+	return trouble
 }

@@ -85,7 +85,7 @@ func TestWhatIsWrongOnADPUIsNamed(t *testing.T) {
 				}
 			}
 			assert.Equal(t, tc.want, strings.Join(got, "\n"))
-			assert.Equal(t, tc.runs, v.runs(service), "whether a host may be released")
+			assert.Equal(t, tc.runs, v.serviceTrouble(service) == "", "whether a host may be released")
 		})
 	}
 }
