@@ -16,7 +16,7 @@ TESTFLAGS ?=
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-agent demo test lint vet generate generate-api generate-rbac generate-docs verify-generated verify-tidy
+.PHONY: help build build-agent demo test lint vet generate generate-api generate-rbac generate-docs verify-generated verify-tidy compat test-root
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,11 +34,14 @@ test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run 
 	go run ./cmd/pitcrew lab assets
 	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
+test-root: ## Run, as root, the tests that send packets through Open vSwitch
+	go test -tags root -timeout 15m $(TESTFLAGS) ./internal/chain/... ./internal/hardware/ovs/...
+
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
 vet: ## Run go vet
-	go vet $(PACKAGES)
+	go vet -tags root $(PACKAGES)
 
 generate: generate-api ## Regenerate deep copies, CRDs, RBAC and the generated docs
 	@$(MAKE) --no-print-directory generate-rbac generate-docs
@@ -59,6 +62,9 @@ verify-generated: ## Fail if make generate changes anything
 
 verify-tidy: ## Fail if go.mod or go.sum is not tidy
 	go mod tidy -diff
+
+compat: build ## Compare config/crd with the git ref REF (default: the last release)
+	@hack/compat-check.sh '$(REF)'
 
 # The version in a tool's file name makes a new pin install it again.
 install-tool = GOBIN='$(CURDIR)/bin' go install $(1)@$(2) && mv bin/$(notdir $(1)) $@

@@ -244,7 +244,8 @@ func TestEveryCELRuleHasACaseThatItRefuses(t *testing.T) {
 	crds, err := config.CRDs()
 	require.NoError(t, err)
 	for _, crd := range crds {
-		if crd.Spec.Group != maintenancev1.GroupVersion.Group {
+		// The other groups have cases of their own.
+		if crd.Spec.Group == provisioningv1.GroupVersion.Group || crd.Spec.Group == operatorv1.GroupVersion.Group {
 			walk(crd.Spec.Names.Kind, crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
 		}
 	}

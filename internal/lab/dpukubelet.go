@@ -65,11 +65,11 @@ func (c *dpuCluster) startPods(ctx context.Context, l *Lab) error {
 	)
 }
 
-// isUp reports whether a DPU's Node exists and is Ready.
+// isUp reports whether a Node is that of one of the lab's cards, and up.
 func (c *dpuCluster) isUp(name string) bool {
 	item, _, _ := c.nodes.GetByKey(name)
 	node, ok := item.(*corev1.Node)
-	return ok && kube.NodeReady(node)
+	return ok && node.Status.NodeInfo.SystemUUID != "" && kube.NodeReady(node)
 }
 
 func (c *dpuCluster) syncPod(ctx context.Context, key string) error {

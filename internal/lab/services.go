@@ -12,6 +12,8 @@ import (
 
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/lab/charts"
+	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
+	"github.com/pitcrew/pitcrew/internal/lab/switches"
 )
 
 const (
@@ -33,7 +35,7 @@ type chartValues struct {
 // Charts returns the lab's chart registry.
 func (l *Lab) Charts() *charts.Server { return l.charts }
 
-// startServices starts what DPU services need: their charts, and something to run their pods.
+// startServices starts what DPU services need: their charts, and something to run their pods and switches.
 func (l *Lab) startServices(ctx context.Context) error {
 	var err error
 	if l.charts, err = charts.Start(charts.Options{Username: "lab", Password: rand.Text()}); err != nil {
@@ -53,6 +55,10 @@ func (l *Lab) startServices(ctx context.Context) error {
 	}
 	for _, cluster := range l.dpuClusters {
 		errs = append(errs, cluster.startPods(ctx, l))
+		l.tasks.run(func(ctx context.Context) {
+			log := l.log.WithName("switches")
+			persist(ctx, log, func() error { return switches.Run(ctx, cluster.ConfigFor(controlplane.Simulator), cluster.isUp, log) })
+		})
 	}
 	return errors.Join(errs...)
 }

@@ -70,7 +70,7 @@ var provisioningKinds = []kind{
 			because("Argo CD is not used", "spec.overrides.argoCDNamespace"),
 			because("no services are deployed to DPUs",
 				under("spec", "imagePullSecrets", "networking.highSpeedMTU", "security.privilegedPodEnforcement")...),
-			because(noComponent, under("spec.sfcController", "disable", "image", "controller")...),
+			because(noComponent, under("spec.sfcController", "disable", "helmChart", "image", "controller")...),
 			because(noComponent, under("spec", "dpuServiceController", "serviceSetController", "multus",
 				"sriovDevicePlugin", "flannel", "ovsCNI", "nvipam", "cniInstaller", "nodeSRIOVDevicePluginController",
 				"monitoring", "security.kata")...),
