@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/lab/labtest"
 )

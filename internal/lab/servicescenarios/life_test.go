@@ -113,7 +113,16 @@ func TestABadChartOrValueShowsItsCauseAndDisturbsNothing(t *testing.T) {
 		s.setValues(`{"message":"hello"}`)
 		s.converge("hello")
 	}
-	s.expect(counts{Drains: 1, Flashes: 1, Reboots: 1})
+
+	t.Log("nor does deleting the deployment without its children, and making it anew")
+	again := &svcv1.DPUDeployment{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: s.deployment.Name}, Spec: s.deployment.Spec}
+	require.NoError(t, world.api.Delete(t.Context(), s.deployment, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	s.await("it can be made anew", func() bool { return world.api.Create(t.Context(), again) == nil })
+	s.await("it has its service back", func() bool {
+		services := s.services()
+		return len(services) == 1 && metav1.IsControlledBy(&services[0], again)
+	})
+	s.converge("hello").expect(counts{Drains: 1, Flashes: 1, Reboots: 1})
 	for i, pod := range pods {
 		assert.Equal(t, pod.UID, s.pods(i)[0].UID, "the pod was never replaced")
 	}

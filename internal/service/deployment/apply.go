@@ -104,11 +104,12 @@ func (v *visit) applyRevisions(ctx context.Context, p *plan) error {
 	})
 }
 
+// delete goes by the version that was judged: a later one may have been orphaned.
 func (v *visit) delete(ctx context.Context, object client.Object) error {
 	if object.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	return client.IgnoreNotFound(v.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
+	return client.IgnoreNotFound(v.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}))
 }
 
 // unpauseDeleted lets services go. They are deleted first, so that an old revision never runs again.
