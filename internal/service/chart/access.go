@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -26,8 +27,6 @@ const (
 	argoTemplate   = "repo-creds"
 	// argoCertificates is the ConfigMap with the PEM of the authorities for each host name.
 	argoCertificates = "argocd-tls-certs-cm"
-
-	pullSecretLabel = "dpu.nvidia.com/image-pull-secret"
 )
 
 // access is how to reach one repository.
@@ -43,16 +42,8 @@ type access struct {
 
 func (a access) hasLogin() bool { return a.Username != "" || a.Password != "" || len(a.Cert) > 0 }
 
-// Concerns reports whether a Secret or ConfigMap may say how to reach a repository.
-// The pull Secrets that the DPFOperatorConfig names do too.
-func Concerns(object client.Object) bool {
-	kind := object.GetLabels()[argoSecretType]
-	_, pull := object.GetLabels()[pullSecretLabel]
-	return pull || kind == argoRepository || kind == argoTemplate || object.GetName() == argoCertificates
-}
-
-// Secrets returns the Secrets of a namespace that have a label, sorted by name.
-func Secrets(ctx context.Context, env kube.Env, namespace, label string) ([]*corev1.Secret, error) {
+// labelled returns the Secrets of a namespace that have a label, sorted by name.
+func labelled(ctx context.Context, env kube.Env, namespace, label string) ([]*corev1.Secret, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
 	if err := env.Cache.List(ctx, list, client.InNamespace(namespace), client.HasLabels{label}); err != nil {
@@ -83,7 +74,7 @@ func named(ctx context.Context, env kube.Env, namespace string, names []string) 
 // PullSecrets returns the Secrets that serve a namespace's services: its own that
 // are labelled for it, and then those of other names that the DPFOperatorConfig lists.
 func PullSecrets(ctx context.Context, env kube.Env, namespace string) ([]*corev1.Secret, error) {
-	own, err := Secrets(ctx, env, namespace, pullSecretLabel)
+	own, err := labelled(ctx, env, namespace, svcv1.ImagePullSecretLabel)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +102,7 @@ func findAccess(ctx context.Context, env kube.Env, namespace string, at location
 	var argo []*corev1.Secret
 	authorities := map[string]string{}
 	for _, home := range homes {
-		secrets, err := Secrets(ctx, env, home, argoSecretType)
+		secrets, err := labelled(ctx, env, home, argoSecretType)
 		if err != nil {
 			return access{}, err
 		}

@@ -10,11 +10,18 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 )
 
 // Source says where a chart is, in the terms of a helmChart.source.
 type Source struct {
 	RepoURL, Path, Chart, Version string
+}
+
+// SourceOf returns where a spec's chart is.
+func SourceOf(spec svcv1.HelmChart) Source {
+	return Source{RepoURL: spec.Source.RepoURL, Path: spec.Source.Path, Chart: spec.Source.Chart, Version: spec.Source.Version}
 }
 
 // InvalidError is a fault that only a change to the source mends.
