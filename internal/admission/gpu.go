@@ -1,7 +1,13 @@
 package admission
 
-import "github.com/pitcrew/pitcrew/internal/admission/fields"
+import (
+	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/admission/fields"
+)
 
-func gpuHooks(rules, *fields.Warner) []hook {
-	return nil
+// gpuHooks fail open, since the controller makes the same checks.
+func gpuHooks(_ rules, warner *fields.Warner) []hook {
+	return []hook{
+		{resource: gpuv1.GroupVersion.WithResource("deviceconfigs"), whenDown: open, handler: onWrite(warner, alone((*gpuv1.DeviceConfig).Validate))},
+	}
 }

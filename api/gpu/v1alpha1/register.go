@@ -15,6 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "amd.com", Version: "v1alpha1"}
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion, &DeviceConfig{}, &DeviceConfigList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -1,3 +1,5 @@
 package fields
 
-var gpuKinds = []kind{}
+var gpuKinds = []kind{
+	{name: "DeviceConfig", acts: under("spec", "selector", "driver", "devicePlugin", "metricsExporter", "testRunner", "configManager", "commonConfig")},
+}
