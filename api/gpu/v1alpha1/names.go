@@ -23,6 +23,9 @@ const (
 	// UpgradingLabel is on a Node during its upgrade, and keeps the components off it.
 	UpgradingLabel = "gpu.pitcrew.dev/upgrading"
 
+	// DriverUserLabel, set to "true", marks a pod that must be gone before the driver is unloaded.
+	DriverUserLabel = "gpu.pitcrew.dev/uses-driver"
+
 	// SkipImageCheckAnnotation, set to "true" on a DeviceConfig, has hosts stopped
 	// without first finding the new driver's image in its registry.
 	SkipImageCheckAnnotation = "gpu.pitcrew.dev/skip-image-check"
