@@ -347,6 +347,41 @@ spec:
                       - SystemLevelReset
                       - PowerCycle
                       type: string
+                    rebootPod:
+                      description: RebootPod lets a host that has no DPUNode be rebooted.
+                      properties:
+                        image:
+                          description: Image must have the program /nsenter. The rest
+                            comes from the host.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        imagePullPolicy:
+                          description: ImagePullPolicy says when the image is pulled.
+                          enum:
+                          - Always
+                          - IfNotPresent
+                          - Never
+                          type: string
+                        imagePullSecret:
+                          description: ImagePullSecret names a Secret in that namespace.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace is where its Job is created. It must
+                            allow privileged pods.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        serviceAccountName:
+                          description: ServiceAccountName is who the pod runs as.
+                            It gets no token.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - image
+                      - namespace
+                      type: object
                     requestor:
                       description: Requestor is who asks.
                       properties:
@@ -694,6 +729,10 @@ spec:
                         description: BootID is the Node's boot ID from before the
                           reboot.
                         type: string
+                      byPod:
+                        description: ByPod is true if the stop's rebootPod does it,
+                          since the host had no DPUNode.
+                        type: boolean
                       finished:
                         description: Finished is true once the script or the person
                           has reported it done.
@@ -718,6 +757,42 @@ spec:
                         type: boolean
                     required:
                     - method
+                    type: object
+                  rebootPod:
+                    description: RebootPod is that of a change in this stop. It outlasts
+                      the change, as the reboot that is owed does.
+                    properties:
+                      image:
+                        description: Image must have the program /nsenter. The rest
+                          comes from the host.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      imagePullPolicy:
+                        description: ImagePullPolicy says when the image is pulled.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                        type: string
+                      imagePullSecret:
+                        description: ImagePullSecret names a Secret in that namespace.
+                        maxLength: 253
+                        type: string
+                      namespace:
+                        description: Namespace is where its Job is created. It must
+                          allow privileged pods.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      serviceAccountName:
+                        description: ServiceAccountName is who the pod runs as. It
+                          gets no token.
+                        maxLength: 253
+                        type: string
+                    required:
+                    - image
+                    - namespace
                     type: object
                   started:
                     description: Started is when the host was admitted.

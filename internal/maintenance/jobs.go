@@ -21,10 +21,10 @@ import (
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get
 
-// jobSpec is a Job that runs once for one step of a stop, beside the host's DPUNode.
+// jobSpec is a Job that runs once for one step of a stop.
 type jobSpec struct {
-	name, step, configMap string
-	build                 func(*corev1.ConfigMap, hook.Host) (batchv1.JobSpec, error)
+	namespace, name, step, configMap string
+	build                            func(*corev1.ConfigMap, hook.Host) (batchv1.JobSpec, error)
 }
 
 type jobOutcome struct {
@@ -35,6 +35,7 @@ type jobOutcome struct {
 func (v *visit) actionJob(configMap string) jobSpec {
 	effect := provisioningv1.NodeEffect{Action: provisioningv1.Action{CustomAction: &configMap}}
 	return jobSpec{
+		namespace: v.dpuNode.Namespace,
 		name:      provisioningv1.DPUNodeMaintenanceName(v.dpuNode.Name, effect),
 		step:      v.stepID(),
 		configMap: configMap,
@@ -44,6 +45,7 @@ func (v *visit) actionJob(configMap string) jobSpec {
 
 func (v *visit) rebootJob() jobSpec {
 	return jobSpec{
+		namespace: v.dpuNode.Namespace,
 		name:      provisioningv1.RebootJobName(v.dpuNode.Name),
 		step:      v.rebootID(),
 		configMap: v.dpuNode.Spec.NodeRebootMethod.Script.Name,
@@ -59,7 +61,7 @@ func running(namespace, name string) string {
 
 // findJob returns the step's Job, or nil. It deletes one that an earlier step left.
 func (v *visit) findJob(ctx context.Context, spec jobSpec) (*batchv1.Job, error) {
-	job, err := kube.Find[batchv1.Job](ctx, v.Client, v.dpuNode.Namespace, spec.name)
+	job, err := kube.Find[batchv1.Job](ctx, v.Client, spec.namespace, spec.name)
 	if err != nil || job == nil || job.Annotations[maintenancev1.StepAnnotation] == spec.step {
 		return job, err
 	}
@@ -80,18 +82,22 @@ func (v *visit) driveJob(ctx context.Context, spec jobSpec, job *batchv1.Job) (j
 	if job == nil {
 		return v.createJob(ctx, spec)
 	}
+	return v.outcomeOf(job), nil
+}
+
+func (v *visit) outcomeOf(job *batchv1.Job) jobOutcome {
 	if jobCondition(job, batchv1.JobComplete) != nil {
-		return jobOutcome{succeeded: true}, nil
+		return jobOutcome{succeeded: true}
 	}
 	if failure := jobCondition(job, batchv1.JobFailed); failure != nil {
 		return jobOutcome{failed: true, message: fmt.Sprintf("Job %s/%s failed (%s); delete it, or run: pitcrew rollout retry %s",
-			job.Namespace, job.Name, failure.Reason, v.host.Name)}, nil
+			job.Namespace, job.Name, failure.Reason, v.host.Name)}
 	}
-	return jobOutcome{message: running(job.Namespace, job.Name)}, nil
+	return jobOutcome{message: running(job.Namespace, job.Name)}
 }
 
 func (v *visit) createJob(ctx context.Context, spec jobSpec) (jobOutcome, error) {
-	namespace := v.dpuNode.Namespace
+	namespace := spec.namespace
 	fixable := func(format string, args ...any) (jobOutcome, error) {
 		v.comeBackIn(pollInterval)
 		return jobOutcome{failed: true, message: fmt.Sprintf(format, args...)}, nil
@@ -107,7 +113,7 @@ func (v *visit) createJob(ctx context.Context, spec jobSpec) (jobOutcome, error)
 	if err != nil {
 		return jobOutcome{}, err
 	}
-	job := &batchv1.Job{ObjectMeta: v.managedMeta(spec.name, spec.step)}
+	job := &batchv1.Job{ObjectMeta: v.jobMeta(spec)}
 	if job.Spec, err = spec.build(source, hook.Host{DPUNode: v.dpuNode, Avoid: stopped}); err != nil {
 		return fixable("ConfigMap %s/%s: %v", namespace, spec.configMap, err)
 	}
@@ -126,11 +132,15 @@ func (v *visit) createJob(ctx context.Context, spec jobSpec) (jobOutcome, error)
 }
 
 func (v *visit) managedMeta(name, step string) metav1.ObjectMeta {
+	return v.jobMeta(jobSpec{namespace: v.dpuNode.Namespace, name: name, step: step})
+}
+
+func (v *visit) jobMeta(spec jobSpec) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Namespace:   v.dpuNode.Namespace,
-		Name:        name,
+		Namespace:   spec.namespace,
+		Name:        spec.name,
 		Labels:      map[string]string{maintenancev1.ManagedLabel: "true"},
-		Annotations: map[string]string{maintenancev1.HostAnnotation: v.host.Name, maintenancev1.StepAnnotation: step},
+		Annotations: map[string]string{maintenancev1.HostAnnotation: v.host.Name, maintenancev1.StepAnnotation: spec.step},
 	}
 }
 
@@ -149,8 +159,13 @@ func (v *visit) stoppedHosts(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
+// deleteFailedJobs has them run again. That includes a reboot from within that has not
+// led to a new boot, whatever its Job says: it cannot reboot the host a second time.
 func (v *visit) deleteFailedJobs(ctx context.Context) error {
-	return v.deleteJobs(ctx, func(job *batchv1.Job) bool { return jobCondition(job, batchv1.JobFailed) != nil })
+	reboot := v.host.Status.Stop.Reboot
+	return v.deleteJobs(ctx, func(job *batchv1.Job) bool {
+		return jobCondition(job, batchv1.JobFailed) != nil || (reboot != nil && reboot.ByPod && v.isRebootJob(job))
+	})
 }
 
 // deleteActionJobs removes the custom actions. A reboot Job stays, as the record of the last reboot.

@@ -56,7 +56,7 @@ func (m machine) obstacle(host *maintenancev1.HostMaintenance) string {
 			problem = "its node effect needs a DPUNode named " + host.Name + ", and there is none"
 		case m.runsManager && change.Stage == maintenancev1.StageFlash && effects.Drain == nil:
 			problem = "the manager runs on this host, and the flash would cut it off; move the manager, or use the drain effect, which does"
-		case change.Reboot != maintenancev1.RebootNone:
+		case change.Reboot != maintenancev1.RebootNone && !m.canRebootFromWithin(change.Reboot, change.RebootPod):
 			problem = m.cannotReboot(host.Name)
 		}
 		if problem != "" {
@@ -68,7 +68,7 @@ func (m machine) obstacle(host *maintenancev1.HostMaintenance) string {
 
 func (m machine) cannotReboot(name string) string {
 	if m.dpuNode == nil {
-		return "a reboot needs a DPUNode named " + name + " to say how, and there is none"
+		return "a reboot needs a DPUNode named " + name + " to say how, and there is none; only a SystemReboot of a Node can be left to the change's rebootPod"
 	}
 	if method := m.dpuNode.Spec.NodeRebootMethod; method == nil || (method.External == nil && method.Script == nil) {
 		return "a reboot needs spec.nodeRebootMethod of DPUNode " + name + " to be external or script"

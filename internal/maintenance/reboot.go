@@ -25,6 +25,7 @@ func (v *visit) beginReboot() {
 	}
 	status := &v.host.Status
 	status.Stop.Reboot, status.Stop.Closed = &maintenancev1.Reboot{Method: owedReboot(v.host)}, true
+	status.Stop.Reboot.ByPod = v.canRebootFromWithin(status.Stop.Reboot.Method, status.Stop.RebootPod)
 	v.noteBoot()
 	status.Reboots++
 	for i := range status.Changes {
@@ -36,6 +37,8 @@ func (v *visit) beginReboot() {
 // waitForReboot names who is to reboot the host, or says why nobody can.
 func (v *visit) waitForReboot() {
 	switch problem := v.cannotReboot(v.host.Name); {
+	case v.host.Status.Stop.Reboot.ByPod:
+		v.waitForRebootPod()
 	case problem != "":
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitHostNotSupported, problem, 0)
 	case v.dpuNode.Spec.NodeRebootMethod.Script != nil:
@@ -60,6 +63,9 @@ func (v *visit) noteBoot() {
 // driveReboot has the recorded reboot done, exactly once, and reports whether it is over.
 func (v *visit) driveReboot(ctx context.Context) (bool, error) {
 	reboot, possible := v.host.Status.Stop.Reboot, v.cannotReboot(v.host.Name) == ""
+	if reboot.ByPod {
+		return v.driveRebootPod(ctx)
+	}
 	var request rebootRequest
 	if possible {
 		var err error
@@ -119,11 +125,11 @@ func (v *visit) findRebootRequest(ctx context.Context) (rebootRequest, error) {
 
 // callOffReboot takes back a request that has not been met, so that it cannot strike a host in service.
 func (v *visit) callOffReboot(ctx context.Context) error {
-	if reboot := v.host.Status.Stop.Reboot; reboot == nil || reboot.Finished || v.dpuNode == nil {
+	reboot := v.host.Status.Stop.Reboot
+	if reboot == nil || reboot.Finished {
 		return nil
 	}
-	err := v.deleteJobs(ctx, func(job *batchv1.Job) bool { return job.Annotations[maintenancev1.StepAnnotation] == v.rebootID() })
-	if err != nil {
+	if err := v.deleteJobs(ctx, v.isRebootJob); err != nil || reboot.ByPod || v.dpuNode == nil {
 		return err
 	}
 	before := v.dpuNode.DeepCopy()
@@ -143,6 +149,10 @@ func (v *visit) rebooted() bool {
 
 func (v *visit) rebootID() string {
 	return fmt.Sprintf("%s/reboot-%d", v.host.UID, v.host.Status.Reboots)
+}
+
+func (v *visit) isRebootJob(job *batchv1.Job) bool {
+	return job.Annotations[maintenancev1.StepAnnotation] == v.rebootID()
 }
 
 // externalReboot asks by an annotation that is removed when the reboot is done.

@@ -61,6 +61,9 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 		answer.Step = maintenancev1.StepWithdrawn
 		return
 	}
+	if change.RebootPod != nil {
+		host.Status.Stop.RebootPod = change.RebootPod.DeepCopy()
+	}
 	switch change.State {
 	case maintenancev1.ChangePreparing, maintenancev1.ChangeFailed:
 		switch {

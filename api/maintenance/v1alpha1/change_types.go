@@ -48,6 +48,10 @@ type Change struct {
 	// +optional
 	Reboot RebootMethod `json:"reboot,omitempty"`
 
+	// RebootPod lets a host that has no DPUNode be rebooted.
+	// +optional
+	RebootPod *RebootPod `json:"rebootPod,omitempty"`
+
 	// ObservedReboots is status.reboots as it stood when the change was staged.
 	// Raise it, still Staged, to ask for a further reboot in the same stop.
 	// +kubebuilder:validation:Minimum=0

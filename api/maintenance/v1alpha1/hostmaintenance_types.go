@@ -227,6 +227,10 @@ type Stop struct {
 	// +optional
 	Closed bool `json:"closed,omitempty"`
 
+	// RebootPod is that of a change in this stop. It outlasts the change, as the reboot that is owed does.
+	// +optional
+	RebootPod *RebootPod `json:"rebootPod,omitempty"`
+
 	// Reboot is the latest reboot of this stop.
 	// +optional
 	Reboot *Reboot `json:"reboot,omitempty"`
@@ -240,6 +244,10 @@ type Reboot struct {
 	// BootID is the Node's boot ID from before the reboot.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
+
+	// ByPod is true if the stop's rebootPod does it, since the host had no DPUNode.
+	// +optional
+	ByPod bool `json:"byPod,omitempty"`
 
 	// Recorded is when the reboot was decided on. What started earlier is from the old boot.
 	// +optional

@@ -56,6 +56,7 @@ const (
 	WaitSlot            WaitReason = "Slot"
 	WaitExternalReboot  WaitReason = "ExternalReboot"
 	WaitRebootScript    WaitReason = "RebootScript"
+	WaitRebootPod       WaitReason = "RebootPod"
 	WaitConfirmation    WaitReason = "Confirmation"
 	WaitNode            WaitReason = "Node"
 	WaitOtherRequestors WaitReason = "OtherRequestors"
@@ -67,5 +68,6 @@ const (
 	WaitChangeFailed       WaitReason = "ChangeFailed"
 	WaitCustomActionFailed WaitReason = "CustomActionFailed"
 	WaitRebootScriptFailed WaitReason = "RebootScriptFailed"
+	WaitRebootPodFailed    WaitReason = "RebootPodFailed"
 	WaitRequestRefused     WaitReason = "RequestRefused"
 )
