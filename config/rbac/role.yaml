@@ -6,14 +6,6 @@ metadata:
 rules:
 - apiGroups:
   - ""
-  resources:
-  - configmaps
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ""
   resourceNames:
   - bmc-login-failures
   resources:
@@ -22,6 +14,29 @@ rules:
   - create
   - get
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  - services
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - get
+  - list
+  - update
 - apiGroups:
   - ""
   resources:
@@ -36,13 +51,18 @@ rules:
   - get
   - list
   - patch
+  - update
   - watch
 - apiGroups:
   - ""
   resources:
   - pods
   verbs:
+  - create
+  - delete
+  - get
   - list
+  - update
   - watch
 - apiGroups:
   - ""
@@ -51,25 +71,6 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - serviceaccounts
-  verbs:
-  - create
-  - delete
-  - get
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
@@ -81,11 +82,52 @@ rules:
   - get
   - patch
 - apiGroups:
+  - amd.com
+  resources:
+  - deviceconfigs
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - amd.com
+  resources:
+  - deviceconfigs/finalizers
+  - deviceconfigs/status
+  verbs:
+  - update
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - apps
   resources:
   - daemonsets
   verbs:
+  - create
+  - delete
   - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 - apiGroups:
   - batch
   resources:
@@ -103,6 +145,32 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - kmm.sigs.x-k8s.io
+  resources:
+  - modules
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - kmm.sigs.x-k8s.io
+  resources:
+  - nodemodulesconfigs
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kmm.sigs.x-k8s.io
+  resources:
+  - nodemodulesconfigs/status
+  verbs:
+  - delete
+  - get
 - apiGroups:
   - maintenance.pitcrew.dev
   resources:
@@ -129,6 +197,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - monitoring.coreos.com
+  resources:
+  - servicemonitors
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - operator.dpu.nvidia.com
   resources:
   - dpfoperatorconfigs
@@ -147,7 +225,7 @@ rules:
   resources:
   - bfbs
   - dpuclusters
-  - dpusets
+  - dpuflavors
   verbs:
   - get
   - list
@@ -181,7 +259,6 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - dpudiscoveries
-  - dpuflavors
   verbs:
   - get
   - list
@@ -206,6 +283,29 @@ rules:
   - patch
   - update
 - apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpusets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
@@ -214,6 +314,52 @@ rules:
   - create
   - delete
   - get
+- apiGroups:
+  - security.openshift.io
+  resourceNames:
+  - privileged
+  resources:
+  - securitycontextconstraints
+  verbs:
+  - use
+- apiGroups:
+  - svc.dpu.nvidia.com
+  resources:
+  - dpudeployments
+  - dpuserviceconfigurations
+  - dpuserviceipams
+  - dpuservicenads
+  - dpuservicetemplates
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - svc.dpu.nvidia.com
+  resources:
+  - dpudeployments/finalizers
+  - dpudeployments/status
+  - dpuservicechains/status
+  - dpuserviceinterfaces/status
+  - dpuserviceipams/status
+  - dpuservicenads/status
+  verbs:
+  - update
+- apiGroups:
+  - svc.dpu.nvidia.com
+  resources:
+  - dpuservicechains
+  - dpuserviceinterfaces
+  - dpuservices
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

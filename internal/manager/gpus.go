@@ -5,10 +5,11 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/pitcrew/pitcrew/internal/gpu"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // setupGPUs adds the GPU stack.
-func setupGPUs(context.Context, manager.Manager, kube.Env, Options) error {
-	return nil
+func setupGPUs(_ context.Context, mgr manager.Manager, env kube.Env, _ Options) error {
+	return gpu.Setup(mgr, env)
 }
