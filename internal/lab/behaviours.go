@@ -39,6 +39,8 @@ func (l *Lab) behaviours() []behaviour {
 		{matches: runs(TrueImage), main: func(context.Context, *corev1.Pod) error { return nil }},
 		{matches: runs(FailImage), main: func(context.Context, *corev1.Pod) error { return errors.New("this image always fails") }},
 		{matches: runs(RebootImage), main: l.rebootScript},
+		{matches: rebootsFromWithin, main: l.rebootFromWithin},
+		{matches: isVFIOWorker, main: l.bindVFIO},
 	}
 }
 

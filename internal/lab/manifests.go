@@ -18,7 +18,7 @@ import (
 
 const (
 	provisionManifest = "dpu.yaml"
-	upgradeManifest   = "upgrade.yaml"
+	upgradeManifest   = "dpu-upgrade.yaml"
 )
 
 // Manifests are the objects of dpu.yaml.
