@@ -61,6 +61,7 @@ rules:
   - create
   - delete
   - get
+  - delete
   - list
   - update
   - watch

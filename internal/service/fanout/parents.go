@@ -43,8 +43,8 @@ type parents[P client.Object] struct {
 
 	// deciding is held from reading the reports to storing what follows from them.
 	deciding sync.RWMutex
-	// silentSince, which deciding guards, is when each parent began to wait for a report.
-	silentSince map[client.ObjectKey]time.Time
+	// waitUntil, which deciding guards, is when each parent stops waiting for a report.
+	waitUntil map[client.ObjectKey]time.Time
 
 	mu      sync.Mutex
 	copiers map[*remote.Cluster]*copier[P]
@@ -54,7 +54,7 @@ type parents[P client.Object] struct {
 func Setup[P client.Object](mgr manager.Manager, env kube.Env, clusters *remote.Clusters, kind Kind[P]) error {
 	p := &parents[P]{
 		Env: env, kind: kind, clusters: clusters,
-		silentSince: map[client.ObjectKey]time.Time{}, copiers: map[*remote.Cluster]*copier[P]{},
+		waitUntil: map[client.ObjectKey]time.Time{}, copiers: map[*remote.Cluster]*copier[P]{},
 	}
 	b := builder.ControllerManagedBy(mgr).Named(p.name()).
 		For(kind.Parent).
@@ -124,7 +124,7 @@ func (p *parents[P]) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // forget has each cluster drop its report, and any copy that outlived its parent.
 func (p *parents[P]) forget(key client.ObjectKey) {
-	delete(p.silentSince, key)
+	delete(p.waitUntil, key)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.copiers {
@@ -174,17 +174,17 @@ func (p *parents[P]) allot(parent P, sites []site) error {
 func (p *parents[P]) patience(parent P, silent bool) time.Duration {
 	key, now := client.ObjectKeyFromObject(parent), p.Clock.Now()
 	if !silent {
-		delete(p.silentSince, key)
+		delete(p.waitUntil, key)
 		return 0
-	}
-	if _, waiting := p.silentSince[key]; !waiting {
-		p.silentSince[key] = now
 	}
 	limit := changePatience
 	if _, observed := p.kind.Status(parent); *observed == parent.GetGeneration() {
 		limit = restartPatience
 	}
-	return p.silentSince[key].Add(limit).Sub(now)
+	if until, waiting := p.waitUntil[key]; !waiting || until.After(now.Add(limit)) {
+		p.waitUntil[key] = now.Add(limit)
+	}
+	return p.waitUntil[key].Sub(now)
 }
 
 func (p *parents[P]) setStatus(ctx context.Context, parent P, sum summary) error {

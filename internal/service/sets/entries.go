@@ -155,7 +155,7 @@ func (e *entries) place(ctx context.Context, p *interfacePlan) {
 	jobs := map[client.ObjectKey]*job{}
 	for _, holder := range holders {
 		key := client.ObjectKeyFromObject(holder)
-		if _, sets := e.about(holder); len(sets) > 0 || key == holderKey(p.node, holder.Spec.Type) || p.gone && holder.DeletionTimestamp != nil {
+		if _, sets := e.about(holder); len(sets) > 0 || key == holderKey(p.node, holder.Spec.Type, nil) || p.gone && holder.DeletionTimestamp != nil {
 			jobs[key] = &job{holderType: holder.Spec.Type, wanted: map[string]svcv1.InterfaceEntry{}, sets: sets}
 		}
 	}
@@ -163,7 +163,7 @@ func (e *entries) place(ctx context.Context, p *interfacePlan) {
 		if set.Status.InterfaceMode != svcv1.InterfaceModeNSI {
 			continue
 		}
-		key := holderKey(p.node, holderType(set))
+		key := holderKey(p.node, holderType(set), holders)
 		if jobs[key] == nil {
 			jobs[key] = &job{holderType: holderType(set), wanted: map[string]svcv1.InterfaceEntry{}}
 		}
@@ -175,9 +175,19 @@ func (e *entries) place(ctx context.Context, p *interfacePlan) {
 	}
 }
 
-func holderKey(node, holderType string) client.ObjectKey {
-	// A provisioner's name is a label's value, which allows more than an object's name does.
-	return client.ObjectKey{Namespace: operatorv1.DefaultNamespace, Name: hashedName(node, strings.ToLower(strings.ReplaceAll(holderType, "_", "-")))}
+// holderKey names a node's one object of a type: the one that it has, whoever made it, or else a new one.
+func holderKey(node, holderType string, existing []*svcv1.NodeServiceInterfaces) client.ObjectKey {
+	key := client.ObjectKey{Namespace: operatorv1.DefaultNamespace}
+	for _, holder := range existing {
+		if holder.Namespace == key.Namespace && holder.Spec.Type == holderType {
+			key.Name = max(key.Name, holder.Name)
+		}
+	}
+	if key.Name == "" {
+		// A provisioner's name is a label's value, which allows more than an object's name does.
+		key.Name = hashedName(node, strings.ToLower(strings.NewReplacer("_", "-", ".", "-").Replace(holderType)))
+	}
+	return key
 }
 
 // labelValue returns text, or a short form of it if it is too long for a label.

@@ -120,7 +120,8 @@ func (o *objects[S, C]) apply(ctx context.Context, key client.ObjectKey, set S, 
 		o.conform(child, set, node)
 		return o.cluster.Client.Create(ctx, child)
 	}
-	if err != nil || child.GetDeletionTimestamp() != nil {
+	// One on its way out must name this node, so that its end brings this node's next pass.
+	if at, _ := o.read(child); err != nil || child.GetDeletionTimestamp() != nil && at == node {
 		return err
 	}
 	before := fanout.Clone(child)
