@@ -18,15 +18,25 @@ rules:
   - ""
   resources:
   - configmaps
-  - secrets
   - serviceaccounts
-  - services
   verbs:
   - create
   - delete
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - endpoints
+  - pods
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
   - watch
 - apiGroups:
   - ""
@@ -56,22 +66,23 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - create
-  - delete
-  - get
-  - delete
-  - list
-  - update
-  - watch
-- apiGroups:
-  - ""
-  resources:
   - pods/eviction
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  - services
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
@@ -138,6 +149,17 @@ rules:
   - delete
   - get
   - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
   - watch
 - apiGroups:
   - events.k8s.io
@@ -328,6 +350,7 @@ rules:
   resources:
   - dpudeployments
   - dpuserviceconfigurations
+  - dpuservicecredentialrequests
   - dpuserviceipams
   - dpuservicenads
   - dpuservicetemplates
@@ -342,9 +365,12 @@ rules:
   - dpudeployments/finalizers
   - dpudeployments/status
   - dpuservicechains/status
+  - dpuservicecredentialrequests/status
   - dpuserviceinterfaces/status
   - dpuserviceipams/status
   - dpuservicenads/status
+  - dpuservices/status
+  - dpuservicetemplates/status
   verbs:
   - update
 - apiGroups:
@@ -383,6 +409,14 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - ""
+  resourceNames:
+  - pitcrew-services
+  resources:
+  - serviceaccounts
+  verbs:
+  - impersonate
 - apiGroups:
   - coordination.k8s.io
   resources:
