@@ -42,6 +42,7 @@ type run struct {
 func Scenarios() []*Scenario {
 	return []*Scenario{
 		&provision,
+		&fanout,
 	}
 }
 
