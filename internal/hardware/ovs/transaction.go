@@ -1,0 +1,109 @@
+package ovs
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// Transaction gathers changes that take effect together or not at all. The zero value is empty.
+type Transaction struct {
+	// Removals go first, so that a name can move.
+	removals, changes []string
+}
+
+// Empty reports whether there is nothing to do.
+func (t *Transaction) Empty() bool { return len(t.removals)+len(t.changes) == 0 }
+
+func (t *Transaction) add(command ...string) {
+	t.changes = append(append(t.changes, "--"), command...)
+}
+
+// Remove takes a port off its bridge, unless it has gone already.
+func (t *Transaction) Remove(port *Port) {
+	t.removals = append(t.removals, "--", "--if-exists", "del-port", port.Name)
+}
+
+// Put makes a port as wanted. It writes only what differs from current, which is nil for a new port.
+// Names must have passed CheckName.
+func (t *Transaction) Put(current, wanted *Port) {
+	if current != nil && current.Bridge != wanted.Bridge {
+		t.Remove(current)
+		current = nil
+	}
+	if current == nil {
+		t.add("add-port", wanted.Bridge, wanted.Name)
+		current = &Port{}
+	}
+	if current.Type != wanted.Type {
+		t.add("set", "Interface", wanted.Name, "type="+quote(wanted.Type))
+	}
+	switch {
+	case current.Peer == wanted.Peer:
+	case wanted.Peer == "":
+		t.add("remove", "Interface", wanted.Name, "options", "peer")
+	default:
+		t.add("set", "Interface", wanted.Name, "options:peer="+quote(wanted.Peer))
+	}
+	switch {
+	case current.MTURequest == wanted.MTURequest:
+	case wanted.MTURequest == 0:
+		t.add("clear", "Interface", wanted.Name, "mtu_request")
+	default:
+		t.add("set", "Interface", wanted.Name, "mtu_request="+strconv.Itoa(wanted.MTURequest))
+	}
+	t.putIDs("Interface", wanted.Name, current.IDs, wanted.IDs)
+	t.putIDs("Port", wanted.Name, current.PortIDs, wanted.PortIDs)
+}
+
+// PutBridgeID sets one external ID of a bridge, and removes it for an empty value.
+func (t *Transaction) PutBridgeID(bridge, key, current, wanted string) {
+	switch {
+	case current == wanted:
+	case wanted == "":
+		t.putIDs("Bridge", bridge, map[string]string{key: current}, nil)
+	default:
+		t.putIDs("Bridge", bridge, nil, map[string]string{key: wanted})
+	}
+}
+
+func (t *Transaction) putIDs(table, name string, current, wanted map[string]string) {
+	if maps.Equal(current, wanted) {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(current)) {
+		if _, kept := wanted[key]; !kept {
+			t.add("remove", table, name, "external_ids", quote(key))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		if value, present := current[key]; !present || value != wanted[key] {
+			t.add("set", table, name, "external_ids:"+quote(key)+"="+quote(wanted[key]))
+		}
+	}
+}
+
+// quote makes any text one value for ovs-vsctl, which reads strings as JSON does.
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) //nolint:errchkjson // A string always encodes.
+	return string(quoted)
+}
+
+// Commit stores a transaction and waits until the switch has acted on it. A port
+// that cannot be opened is stored all the same: read it back for its Problem.
+func (c Client) Commit(ctx context.Context, t *Transaction) error { return c.commit(ctx, t) }
+
+// Store is Commit without the wait, so it works while only the database runs.
+func (c Client) Store(ctx context.Context, t *Transaction) error {
+	return c.commit(ctx, t, "--no-wait")
+}
+
+func (c Client) commit(ctx context.Context, t *Transaction, options ...string) error {
+	if t.Empty() {
+		return nil
+	}
+	_, err := run(ctx, nil, "ovs-vsctl", slices.Concat([]string{"--db=" + c.database(), "--no-syslog"}, options, t.removals, t.changes)...)
+	return err
+}
