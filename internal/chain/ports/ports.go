@@ -15,6 +15,14 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
+// The names that services and flavors rely on.
+const (
+	// Bridge carries the chains.
+	Bridge = "br-sfc"
+	// IDKey is the external ID that says which interface or pod a bridge port is for.
+	IDKey = "dpf-id"
+)
+
 // DefaultMTU is the MTU of a switch that states none.
 const DefaultMTU = 1500
 
@@ -180,3 +188,6 @@ func (i Interface) Pod(pods []corev1.Pod) (*corev1.Pod, error) {
 func PodPortID(namespace, pod, ifName string) string {
 	return strings.Join([]string{namespace, pod, ifName}, "/")
 }
+
+// IsPodPortID tells the ID of a pod's port from that of an interface.
+func IsPodPortID(id string) bool { return strings.Count(id, "/") == 2 }

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/chain/bridge"
+	"github.com/pitcrew/pitcrew/internal/chain/ports"
+	"github.com/pitcrew/pitcrew/internal/chain/settings"
+)
+
+// restMapper knows the agent's few kinds, which spares a thousand nodes the discovery requests.
+func restMapper() meta.RESTMapper {
+	core, svc := corev1.SchemeGroupVersion, svcv1.GroupVersion
+	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{core, svc})
+	for _, kind := range []schema.GroupVersionKind{
+		core.WithKind("Pod"), core.WithKind("ConfigMap"),
+		svc.WithKind("ServiceChain"), svc.WithKind("ServiceInterface"), svc.WithKind("NodeServiceInterfaces"),
+	} {
+		singular := strings.ToLower(kind.Kind)
+		plural := strings.TrimSuffix(singular, "s") + "s"
+		mapper.AddSpecific(kind, kind.GroupVersion().WithResource(plural), kind.GroupVersion().WithResource(singular), meta.RESTScopeNamespace)
+	}
+	return mapper
+}
+
+// watch returns a cache of the node's objects once it is full. Nothing is decided
+// before that, since an object that had not arrived would look deleted.
+func (a *agent) watch(ctx context.Context, background *sync.WaitGroup) (client.Reader, error) {
+	ofService, err := labels.Parse(svcv1.ServiceLabel)
+	if err != nil {
+		return nil, err
+	}
+	onNode := cache.ByObject{Field: fields.OneTermEqualSelector("spec.node", a.Node)}
+	kinds := map[client.Object]cache.ByObject{
+		&svcv1.ServiceChain{}: onNode, &svcv1.ServiceInterface{}: onNode, &svcv1.NodeServiceInterfaces{}: onNode,
+		&corev1.Pod{}:       {Field: fields.OneTermEqualSelector("spec.nodeName", a.Node), Label: ofService, Transform: trimPod},
+		&corev1.ConfigMap{}: settings.Only(),
+	}
+	objects, err := cache.New(a.config, cache.Options{
+		Scheme: a.client.Scheme(), Mapper: a.client.RESTMapper(), ByObject: kinds, DefaultTransform: cache.TransformStripManagedFields(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	for kind := range kinds {
+		changed := func(object any, deleted bool) {
+			if _, isSettings := kind.(*corev1.ConfigMap); isSettings {
+				found, _ := object.(*corev1.ConfigMap)
+				if deleted {
+					found = nil
+				}
+				a.contact.heard(ctx, found)
+			}
+			a.changed.raise()
+		}
+		informer, err := objects.GetInformer(ctx, kind)
+		if err == nil {
+			// No resync: an event must mean that the API server has spoken.
+			_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
+				AddFunc:    func(object any) { changed(object, false) },
+				UpdateFunc: func(_, object any) { changed(object, false) },
+				DeleteFunc: func(object any) { changed(object, true) },
+			}, 0)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	background.Go(func() {
+		if err := objects.Start(ctx); err != nil {
+			log.FromContext(ctx).Error(err, "The cache has stopped")
+		}
+	})
+	if !objects.WaitForCacheSync(ctx) {
+		return nil, context.Cause(ctx)
+	}
+	return objects, nil
+}
+
+func trimPod(object any) (any, error) {
+	pod, ok := object.(*corev1.Pod)
+	if !ok {
+		return object, nil
+	}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp,
+		},
+		Status: corev1.PodStatus{Phase: pod.Status.Phase},
+	}, nil
+}
+
+// observation is the node's objects at one moment. They are the cache's own, and must not be changed.
+type observation struct {
+	bridge.Objects
+	single  []svcv1.ServiceInterface
+	grouped []svcv1.NodeServiceInterfaces
+}
+
+func (a *agent) observe(ctx context.Context, objects client.Reader) (observation, error) {
+	var (
+		chains  svcv1.ServiceChainList
+		single  svcv1.ServiceInterfaceList
+		grouped svcv1.NodeServiceInterfacesList
+		pods    corev1.PodList
+	)
+	shared := client.UnsafeDisableDeepCopy
+	err := errors.Join(objects.List(ctx, &chains, shared), objects.List(ctx, &single, shared), objects.List(ctx, &grouped, shared), objects.List(ctx, &pods, shared))
+	// Groups of other types have controllers of their own.
+	ours := slices.DeleteFunc(grouped.Items, func(g svcv1.NodeServiceInterfaces) bool { return g.Spec.Type != svcv1.NSITypeSFC })
+	timeout, _ := a.contact.state()
+	return observation{
+		Objects: bridge.Objects{Interfaces: ports.OfNode(a.Node, single.Items, ours), Chains: chains.Items, Pods: pods.Items, Timeout: timeout},
+		single:  single.Items, grouped: ours,
+	}, err
+}

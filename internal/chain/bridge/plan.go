@@ -1,0 +1,146 @@
+package bridge
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/chain/ports"
+	"github.com/pitcrew/pitcrew/internal/hardware/ovs"
+	"github.com/pitcrew/pitcrew/internal/hardware/switchdev"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+// planner decides, from one reading of the switch, what it should be like. It touches nothing.
+type planner struct {
+	Bridge
+	Objects
+	state        *ovs.State
+	representors switchdev.Ports
+
+	// needs are by port name.
+	needs map[string]*need
+	links map[InterfaceKey]link
+	// podPorts are by the ID that the CNI plugin gave them.
+	podPorts map[string][]*ovs.Port
+}
+
+func newPlanner(b Bridge, objects Objects, state *ovs.State, representors switchdev.Ports) *planner {
+	p := &planner{
+		Bridge: b, Objects: objects, state: state, representors: representors,
+		needs: map[string]*need{}, links: map[InterfaceKey]link{}, podPorts: map[string][]*ovs.Port{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(state.Ports)) {
+		if id := state.Ports[name].IDs[ports.IDKey]; ports.IsPodPortID(id) {
+			p.podPorts[id] = append(p.podPorts[id], state.Ports[name])
+		}
+	}
+	p.linkInterfaces()
+	return p
+}
+
+func (p *planner) linkInterfaces() {
+	held := map[string]bool{}
+	for _, port := range p.state.Ports {
+		held[port.IDs[ports.IDKey]] = true
+	}
+	// An interface that has its port goes first, so that a newcomer cannot take it. A VLAN follows its parent.
+	rank := func(i *ports.Interface) int {
+		switch {
+		case i.InterfaceType == svcv1.InterfaceTypeVLAN:
+			return 2
+		case held[i.ID()]:
+			return 0
+		}
+		return 1
+	}
+	for turn := range 3 {
+		for n := range p.Interfaces {
+			if i := &p.Interfaces[n]; !i.Leaving && rank(i) == turn {
+				p.links[KeyOf(*i)] = p.link(*i)
+			}
+		}
+	}
+}
+
+// transaction returns the next step towards the ports that are needed. It is empty once they are as they should be.
+func (p *planner) transaction(wired bool) *ovs.Transaction {
+	t := &ovs.Transaction{}
+	for _, name := range slices.Sorted(maps.Keys(p.needs)) {
+		t.Put(p.state.Ports[name], p.wanted(p.needs[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.state.Ports)) {
+		if p.needs[name] == nil {
+			p.release(t, p.state.Ports[name])
+		}
+	}
+	if bridge, exists := p.state.Bridges[ports.Bridge]; exists {
+		timeout := ""
+		if wired && p.Timeout > 0 {
+			timeout = p.Timeout.String()
+		}
+		t.PutBridgeID(ports.Bridge, timeoutKey, bridge.IDs[timeoutKey], timeout)
+	}
+	return t
+}
+
+func (p *planner) wanted(n *need) *ovs.Port {
+	current, c := p.state.Ports[n.name], claim{Created: true}
+	if current == nil {
+		current = &ovs.Port{Name: n.name}
+	} else {
+		c, _ = claimOn(current)
+	}
+	port := c.unmarked(current)
+	if c.Created {
+		port.Bridge, port.Peer, port.Type = n.bridge, n.peer, ovs.TypePatch
+		if n.peer == "" {
+			port.Type = cmp.Or(p.PortType, p.state.DeviceType(n.bridge, ovs.TypeDPDK))
+		}
+	}
+	c.Keep = n.keep
+	c.fit(port, n.mtu)
+	c.mark(port, n.ids, n.portIDs)
+	return port
+}
+
+// release undoes what was done to a port that is no longer needed.
+func (p *planner) release(t *ovs.Transaction, current *ovs.Port) {
+	c, claimed := claimOn(current)
+	if !claimed {
+		return
+	}
+	// The annotation may have changed at the last moment, so an interface that is still in sight has the say.
+	for _, i := range p.Interfaces {
+		if i.InterfaceType == svcv1.InterfaceTypePhysical && i.Physical.InterfaceName == current.Name && i.ID() == current.IDs[ports.IDKey] {
+			c.Keep = keeps(i)
+		}
+	}
+	port := c.unmarked(current)
+	switch c.fit(port, 0); {
+	case c.MTU != 0:
+		port.IDs, port.PortIDs = current.IDs, current.PortIDs // The claim stays until the MTU is back.
+		t.Put(current, port)
+	case c.Created && !c.Keep:
+		t.Remove(current)
+	default:
+		t.Put(current, port)
+	}
+}
+
+// require records ports as needed, if all of them can be had.
+func (p *planner) require(needs []need) Problem {
+	for _, n := range needs {
+		if problem := p.obstacle(n); !problem.None() {
+			return problem
+		}
+	}
+	for _, n := range needs {
+		if first := p.needs[n.name]; first != nil {
+			n.ids, n.portIDs, n.keep = kube.Merged(n.ids, first.ids), kube.Merged(n.portIDs, first.portIDs), n.keep || first.keep
+		}
+		p.needs[n.name] = &n
+	}
+	return Problem{}
+}
