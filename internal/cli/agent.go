@@ -30,5 +30,6 @@ configuration in ` + config.Path + `. It runs until it is stopped.`,
 			return dpu.Run(cmd.Context(), dpu.LocalMachine{}, dpu.Options{Log: log})
 		},
 	})
+	agent.AddCommand(newSwitchAgentCommand(), newInstallCNICommand())
 	return agent
 }
