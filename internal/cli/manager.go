@@ -49,7 +49,7 @@ func newManagerCommand(global *globalFlags) *cobra.Command {
 	flags.StringVar(&options.Namespace, "namespace", operatorv1.DefaultNamespace, "namespace of the DPFOperatorConfig, and of the manager's lease and keys")
 	flags.StringVar(&options.NodeName, "node-name", os.Getenv("NODE_NAME"), "Node that the manager runs on, which is stopped last and alone (default $NODE_NAME)")
 	flags.StringVar(&options.LeaderIdentity, "leader-identity", "", "name to hold the lease under; two live managers must never share one (default: a random one)")
-	flags.StringVar(&options.DataDir, "data-dir", "/var/lib/pitcrew", "directory for downloaded images")
+	flags.StringVar(&options.DataDir, "data-dir", "/var/lib/pitcrew", "directory for downloaded images and charts")
 	flags.StringVar(&options.AgentBinary, "agent-binary", defaultAgentBinary(), "linux/arm64 build of pitcrew, which DPUs download")
 	flags.StringVar(&options.BMCFirmware, "bmc-firmware", "", "firmware package for BMCs that are too old; without one they are refused")
 	flags.DurationVar(&options.JoinTokenTTL, "join-token-ttl", 2*time.Hour, "life of a DPU's join token, which is renewed until the DPU has joined")
