@@ -6,6 +6,15 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resources:
+  - configmaps
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
   resourceNames:
   - bmc-login-failures
   resources:
@@ -31,6 +40,8 @@ rules:
   resources:
   - endpoints
   - pods
+  - endpoints
+  - services
   verbs:
   - create
   - delete
@@ -66,10 +77,28 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - pods/eviction
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - get
+  - update
 - apiGroups:
   - ""
   resources:
@@ -82,6 +111,33 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - get
+  - patch
+  - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - list
   - watch
 - apiGroups:
   - admissionregistration.k8s.io
@@ -118,8 +174,11 @@ rules:
   - watch
 - apiGroups:
   - apps
+  - admissionregistration.k8s.io
+  resourceNames:
+  - pitcrew-nic-nv-ipam
   resources:
-  - daemonsets
+  - validatingwebhookconfigurations
   verbs:
   - create
   - delete
@@ -140,6 +199,27 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - cidrpools.nv-ipam.nvidia.com
+  - ippools.nv-ipam.nvidia.com
+  - ippools.whereabouts.cni.cncf.io
+  - network-attachment-definitions.k8s.cni.cncf.io
+  - overlappingrangeipreservations.whereabouts.cni.cncf.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - batch
   resources:
@@ -149,6 +229,18 @@ rules:
   - delete
   - get
   - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
   - watch
 - apiGroups:
   - discovery.k8s.io
@@ -195,6 +287,18 @@ rules:
   - delete
   - get
 - apiGroups:
+  - k8s.cni.cncf.io
+  resources:
+  - network-attachment-definitions
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
   - maintenance.pitcrew.dev
   resources:
   - hostmaintenances
@@ -229,6 +333,40 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - mellanox.com
+  resources:
+  - nicclusterpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - mellanox.com
+  resources:
+  - nicclusterpolicies/finalizers
+  - nicclusterpolicies/status
+  verbs:
+  - update
+- apiGroups:
+  - nv-ipam.nvidia.com
+  resources:
+  - cidrpools
+  - ippools
+  verbs:
+  - create
+  - get
+  - list
+  - watch
+- apiGroups:
+  - nv-ipam.nvidia.com
+  resources:
+  - cidrpools/status
+  - ippools/status
+  verbs:
+  - get
+  - patch
+  - update
 - apiGroups:
   - operator.dpu.nvidia.com
   resources:
@@ -329,6 +467,25 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - list
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - pitcrew-nic-ib-kubernetes
+  - pitcrew-nic-multus
+  - pitcrew-nic-nv-ipam-controller
+  - pitcrew-nic-nv-ipam-node
+  - pitcrew-nic-ofed-driver
+  - pitcrew-nic-whereabouts
+  resources:
+  - clusterrolebindings
+  - clusterroles
+  verbs:
+  - create
+  - delete
+  - patch
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
@@ -387,6 +544,19 @@ rules:
   - patch
   - update
   - watch
+- apiGroups:
+  - whereabouts.cni.cncf.io
+  resources:
+  - ippools
+  - overlappingrangeipreservations
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -397,9 +567,31 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
+  - serviceaccounts
+  - services
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - secrets
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - nv-ipam-webhook-server-cert
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - patch
 - apiGroups:
   - ""
   resourceNames:
@@ -418,6 +610,17 @@ rules:
   verbs:
   - impersonate
 - apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  - deployments
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -425,3 +628,22 @@ rules:
   - create
   - get
   - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - security.openshift.io
+  resourceNames:
+  - privileged
+  resources:
+  - securitycontextconstraints
+  verbs:
+  - use

@@ -68,6 +68,11 @@ func fleetReport(s fleet.Snapshot, now time.Time) string {
 	table("HOST\tPHASE\tDPU\tDPU PHASE\tSINCE\tWAITING FOR", hosts)
 	table("IMAGE\tPHASE\tDOCA\tMESSAGE", images)
 	table("DPUSET\tSTRATEGY\tREADY\tOUTDATED\tMESSAGE", sets)
+	var nics []string
+	for _, component := range s.NICs {
+		nics = append(nics, component.Name+"\t"+component.State+"\t"+component.Message)
+	}
+	table("NIC COMPONENT\tSTATE\tMESSAGE", nics)
 	table("NOT READY\tSINCE\tMESSAGE", others)
 	if len(s.Unlinked) > 0 {
 		sections = append(sections, "DPUNodes that are not linked to a Node:\n  "+strings.Join(s.Unlinked, "\n  ")+"\n"+linkAdvice)

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Hosts   []Host  `json:"hosts"`
 	Images  []Image `json:"images"`
 	Sets    []Set   `json:"sets"`
+	// NICs is left out without a NicClusterPolicy.
+	NICs []NICComponent `json:"nics,omitempty"`
 	// Unlinked names, as namespace/name, the DPUNodes that have no Node of their name.
 	Unlinked []string `json:"unlinked"`
 	// Blockers is all that has not converged, failures first.

@@ -41,6 +41,7 @@ func (l *Lab) behaviours() []behaviour {
 		{matches: runs(RebootImage), main: l.rebootScript},
 		{matches: rebootsFromWithin, main: l.rebootFromWithin},
 		{matches: isVFIOWorker, main: l.bindVFIO},
+		l.nicDriver(),
 	}
 }
 

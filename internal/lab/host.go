@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 )
@@ -17,6 +18,8 @@ type Host struct {
 	powerOn, osUp gate
 	// requests holds the site automation back from this host.
 	requests gate
+	// nicBroken has NIC drivers crash.
+	nicBroken atomic.Bool
 	// rebooting makes reboots take turns.
 	rebooting sync.Mutex
 

@@ -41,6 +41,11 @@ type HostRecord struct {
 	CutFlashes int `json:"-"`
 	// Evictions counts the pods that left through the eviction API.
 	Evictions int `json:"-"`
+	// NICDriver is the version that is loaded now, if one is.
+	NICDriver string `json:"-"`
+	// NICUnloads counts the driver pods that were stopped, and NICUnloadsInUse those of them that a running pod still needed.
+	NICUnloads      int `json:"-"`
+	NICUnloadsInUse int `json:"-"`
 	// Drained and Unreachable are the state now.
 	Drained     bool         `json:"-"`
 	Unreachable bool         `json:"-"`

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pitcrew/pitcrew/internal/lab/registry"
 )
@@ -23,6 +26,9 @@ const (
 // nicRig is the NICs' part of a lab.
 type nicRig struct {
 	registry *registry.Server
+
+	mu   sync.Mutex
+	runs map[types.UID]driverRun
 }
 
 // nicValues fill in the template "nicpolicy".
@@ -41,6 +47,7 @@ func (l *Lab) Registry() *registry.Server { return l.nics.registry }
 
 // startNICs runs before the observers, the hosts' Nodes and the manager are started.
 func (l *Lab) startNICs(ctx context.Context) error {
+	l.nics.runs = map[types.UID]driverRun{}
 	var err error
 	if l.nics.registry, err = registry.Start(); err != nil {
 		return err

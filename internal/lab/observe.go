@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
+
+	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 )
 
 // startObservers watches Nodes and pods, for the ledger and the kubelet.
@@ -19,6 +21,9 @@ func (l *Lab) startObservers(ctx context.Context) error {
 	return errors.Join(
 		watch(ctx, l.tasks, nodes, func(node *corev1.Node, gone bool) {
 			l.recorder.setDrained(node.Name, !gone && isDrained(node))
+			if node.Labels[nicv1.PoolLabel] != "" {
+				l.kubelet.wake(node.Name) // A driver's init container watches its Node.
+			}
 		}),
 		watch(ctx, l.tasks, pods, func(pod *corev1.Pod, gone bool) {
 			if isEvicted(pod) {

@@ -64,6 +64,7 @@ func (r *recorder) setReachable(host string, reachable bool) {
 func (r *recorder) rebooted(host string, cold bool) {
 	r.record(host, func(h *hostEntry) {
 		h.Reboots++
+		h.NICDriver = ""
 		if cold {
 			h.ColdReboots++
 		}
@@ -93,6 +94,20 @@ func (r *recorder) flashed(host string, card int, image bfb.Versions) {
 	r.record(host, func(h *hostEntry) {
 		h.Flashes++
 		h.Cards[card].Flashed, h.Cards[card].Flashing = append(h.Cards[card].Flashed, image), false
+	})
+}
+
+func (r *recorder) nicDriverLoaded(host, version string) {
+	r.record(host, func(h *hostEntry) { h.NICDriver = version })
+}
+
+func (r *recorder) nicDriverUnloaded(host string, inUse bool) {
+	r.record(host, func(h *hostEntry) {
+		h.NICDriver = ""
+		h.NICUnloads++
+		if inUse {
+			h.NICUnloadsInUse++
+		}
 	})
 }
 

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // ImageSpec is a component's image, and what its containers may use.
 type ImageSpec struct {
@@ -109,4 +113,18 @@ type DOCATelemetryServiceSpec struct {
 type DOCATelemetryServiceConfig struct {
 	// FromConfigMap names a ConfigMap in the manager's namespace.
 	FromConfigMap string `json:"fromConfigMap,omitempty"`
+}
+
+// Images returns the ImageSpec itself, which lets code treat alike all sections that embed one.
+func (i *ImageSpec) Images() *ImageSpec { return i }
+
+// Name returns the image's name without a version.
+func (i *ImageSpec) Name() string { return i.Repository + "/" + i.Image }
+
+// Reference returns the image's name with its tag or digest.
+func (i *ImageSpec) Reference() string {
+	if strings.HasPrefix(i.Version, "sha256:") {
+		return i.Name() + "@" + i.Version
+	}
+	return i.Name() + ":" + i.Version
 }

@@ -43,6 +43,7 @@ func Scenarios() []*Scenario {
 	return []*Scenario{
 		&provision,
 		&fanout,
+		&nicUpgrade,
 	}
 }
 
