@@ -86,16 +86,17 @@ func mayUse(request client.ObjectKey, account metav1.Object) bool {
 	return ownerOf(account).Namespace == request.Namespace
 }
 
-// issued is the outcome of asking for a token.
+// issued is the outcome of asking for a token. It has neither a token nor an error if none was needed.
 type issued struct {
 	token    string
 	account  types.UID
+	at       time.Time
 	lifetime time.Duration
 	err      error
 }
 
-// issue makes sure of the account, and returns a token for it.
-func (t target) issue(ctx context.Context, request, key client.ObjectKey, lifetime time.Duration) issued {
+// issue makes sure of the account, and returns a token for it unless it is the one that is already served.
+func (t target) issue(ctx context.Context, request, key client.ObjectKey, lifetime time.Duration, served types.UID) issued {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	account, err := kube.Find[corev1.ServiceAccount](ctx, t.direct, key.Namespace, key.Name)
@@ -107,6 +108,9 @@ func (t target) issue(ctx context.Context, request, key client.ObjectKey, lifeti
 	}
 	if !mayUse(request, account) {
 		return issued{err: fmt.Errorf("ServiceAccount %s %w", key, errForeign)}
+	}
+	if account.UID == served {
+		return issued{}
 	}
 	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime / time.Second))}}
 	if err := t.direct.SubResource("token").Create(ctx, account, token); err != nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,7 +27,6 @@ const (
 	secretStage  = svcv1.ConditionSecretReconciled
 
 	retryDelay = 10 * time.Second
-	issueGap   = time.Second
 	// syncDelay is the wait for a new connection's cache.
 	syncDelay = 250 * time.Millisecond
 )
@@ -62,7 +62,6 @@ func (r *reconciler) Reconcile(ctx context.Context, named reconcile.Request) (re
 	if stored == nil || stored.DeletionTimestamp != nil {
 		r.issues.Forget(key)
 		r.refused.Delete(key)
-		r.issuePacer.Forget(key)
 	}
 	if stored == nil {
 		_, again, err := r.sweep(ctx, key, targets)
@@ -175,15 +174,10 @@ func (o *round) provide(ctx context.Context) error {
 		updated = secret.DeepCopy()
 	}
 	wanted := terms(o.request, *t, lifetime)
-	if held.Terms != wanted || held.Account != account.UID || !now.Before(held.renewAt()) {
-		// The caches may not have what the last issue made yet.
-		if early := o.issuePacer.Early(o.key, now, issueGap); early > 0 {
-			o.quiet, o.again = true, early
-			return nil
-		}
-		if held, err = o.renew(*t, accountKey, lifetime, held, updated); err != nil || held.Terms == "" {
-			return err
-		}
+	if held.good(wanted, now) && held.Account == account.UID {
+		o.issues.Forget(o.key)
+	} else if held, err = o.renew(*t, accountKey, lifetime, held, updated); err != nil || held.Terms == "" {
+		return err
 	}
 	o.stages.Success(accountStage)
 	if err := o.writeSecret(ctx, secret, updated, held); err != nil {
@@ -208,11 +202,13 @@ func (o *round) provide(ctx context.Context) error {
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot delete what an earlier spec asked for")
 	}
-	o.again = kube.Sooner(held.renewAt().Sub(now), again)
+	if o.again = kube.Sooner(max(held.renewAt().Sub(now), syncDelay), again); held.Account != account.UID {
+		o.again = kube.Sooner(o.again, retryDelay)
+	}
 	return nil
 }
 
-// renew puts a new token in the Secret and returns its receipt, or the zero receipt if there is none yet.
+// renew puts a new token in the Secret if it needs one. It returns the receipt, or the zero receipt if there is no token yet.
 func (o *round) renew(t target, account client.ObjectKey, lifetime time.Duration, held receipt, secret *corev1.Secret) (receipt, error) {
 	now, wanted := o.stages.Now, terms(o.request, t, lifetime)
 	id := fmt.Sprint(o.request.Generation, wanted)
@@ -221,8 +217,17 @@ func (o *round) renew(t target, account client.ObjectKey, lifetime time.Duration
 		o.quiet, o.again = true, last.until.Sub(now)
 		return receipt{}, nil
 	}
+	// If only the account is in doubt, it may be the cache that is behind.
+	var served types.UID
+	if held.good(wanted, now) {
+		served = held.Account
+	}
 	request := o.key
-	result, done := o.issues.Run(request, id+held.Data, func(ctx context.Context) issued { return t.issue(ctx, request, account, lifetime) })
+	result, done := o.issues.Run(request, id+held.Data+string(served), func(ctx context.Context) issued {
+		result := t.issue(ctx, request, account, lifetime, served)
+		result.at = now
+		return result
+	})
 	if o.quiet = !done; !done {
 		return receipt{}, nil
 	}
@@ -234,10 +239,12 @@ func (o *round) renew(t target, account client.ObjectKey, lifetime time.Duration
 		}
 		return receipt{}, nil
 	}
-	o.issuePacer.Mark(o.key, now)
+	if result.token == "" {
+		return held, nil
+	}
 	var err error
 	secret.Data, err = secretData(o.request, t, result.token)
-	issuedAt := kube.Seconds(now).UTC()
+	issuedAt := kube.Seconds(result.at).UTC()
 	return receipt{IssuedAt: issuedAt, Expires: issuedAt.Add(result.lifetime), Account: result.account, Terms: wanted, Data: kube.JSONHash(secret.Data)}, err
 }
 

@@ -47,6 +47,11 @@ func receiptOf(secret *corev1.Secret) receipt {
 // renewAt is four fifths through the token's life.
 func (r receipt) renewAt() time.Time { return r.IssuedAt.Add(r.Expires.Sub(r.IssuedAt) / 5 * 4) }
 
+// good reports whether the token was issued on these terms and is not due.
+func (r receipt) good(terms string, now time.Time) bool {
+	return r.Terms == terms && now.Before(r.renewAt())
+}
+
 func lifetimeOf(request *svcv1.DPUServiceCredentialRequest) (time.Duration, error) {
 	asked := request.Spec.Duration
 	switch {

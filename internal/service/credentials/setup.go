@@ -47,8 +47,8 @@ type reconciler struct {
 	issues kube.Background[issued]
 	sweeps kube.Background[error]
 	// refused holds, by request, the last issue that failed.
-	refused                sync.Map
-	issuePacer, sweepPacer kube.Pacer
+	refused    sync.Map
+	sweepPacer kube.Pacer
 }
 
 func metadataOf(kind string) *metav1.PartialObjectMetadata {

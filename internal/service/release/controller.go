@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -76,7 +77,7 @@ func (r *reconciler) deploy(ctx context.Context, service *svcv1.DPUService, plac
 			p.selected = p.recorded
 		}
 		order.Mode = install.Hold
-	case interfaces != install.Problem{}:
+	case interfaces != none:
 		order.Mode = install.Hold
 	}
 
@@ -100,11 +101,13 @@ func (r *reconciler) deploy(ctx context.Context, service *svcv1.DPUService, plac
 	var portsErr error
 	if !undecided(service, places) {
 		r.setApplications(stages, places, service.Spec.Paused)
-		portsErr = r.publishPorts(ctx, after, stages, places)
+		if portsErr = r.publishPorts(ctx, after, stages, places); apierrors.IsConflict(portsErr) {
+			return portsErr
+		}
 	}
 	if invalid != nil {
 		stages.Failure(svcv1.ConditionApplicationsReconciled, invalid.Error())
-	} else if (interfaces != install.Problem{}) {
+	} else if interfaces != none {
 		stages.Unknown(svcv1.ConditionApplicationsReconciled)
 	}
 	return errors.Join(portsErr, r.saveStatus(ctx, service, after, stages))

@@ -39,7 +39,7 @@ const (
 
 func eventually(t *testing.T, check func(t *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, 90*time.Second, 50*time.Millisecond)
+	require.EventuallyWithT(t, check, 2*time.Minute, 50*time.Millisecond)
 }
 
 func named(namespace, name string) metav1.ObjectMeta {

@@ -41,7 +41,7 @@ func (r *reconciler) claimInterfaces(ctx context.Context, service *svcv1.DPUServ
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(service.Spec.Interfaces))) {
 		found, err := kube.Find[svcv1.DPUServiceInterface](ctx, r.Client, service.Namespace, name)
 		if err != nil {
-			return nil, install.Problem{}, err
+			return nil, none, err
 		}
 		if found == nil || found.DeletionTimestamp != nil {
 			return nil, pending("waiting for DPUServiceInterface %s", name), nil
@@ -56,7 +56,7 @@ func (r *reconciler) claimInterfaces(ctx context.Context, service *svcv1.DPUServ
 		if holder := found.Annotations[svcv1.ConsumedByAnnotation]; holder != "" && holder != service.Name {
 			other, err := kube.Find[svcv1.DPUService](ctx, r.Client, service.Namespace, holder)
 			if err != nil {
-				return nil, install.Problem{}, err
+				return nil, none, err
 			}
 			if other != nil && slices.Contains(other.Spec.Interfaces, name) {
 				return nil, failed("DPUServiceInterface %s is in use by DPUService %s", name, holder), nil
@@ -66,16 +66,16 @@ func (r *reconciler) claimInterfaces(ctx context.Context, service *svcv1.DPUServ
 		networks, claims = append(networks, newNetwork(namespace, attachment, definition.InterfaceName)), append(claims, found)
 	}
 	if service.Spec.Paused {
-		return networks, install.Problem{}, nil
+		return networks, none, nil
 	}
 	for _, before := range claims {
 		after := before.DeepCopy()
 		metav1.SetMetaDataAnnotation(&after.ObjectMeta, svcv1.ConsumedByAnnotation, service.Name)
 		if err := kube.Patch(ctx, r.Client, before, after); err != nil {
-			return nil, install.Problem{}, err
+			return nil, none, err
 		}
 	}
-	return networks, install.Problem{}, r.releaseInterfaces(ctx, service, service.Spec.Interfaces)
+	return networks, none, r.releaseInterfaces(ctx, service, service.Spec.Interfaces)
 }
 
 // releaseInterfaces takes a service's mark off all interfaces but those named.

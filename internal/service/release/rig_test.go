@@ -200,7 +200,9 @@ func startManager(t *testing.T) {
 		}
 	}()
 	stopManager = func() { cancel(); <-done }
-	require.True(t, mgr.GetCache().WaitForCacheSync(ctx))
+	patience, stop := context.WithTimeout(ctx, 2*time.Minute)
+	defer stop()
+	require.True(t, mgr.GetCache().WaitForCacheSync(patience), "does the manager's role cover all that it watches?")
 	for _, c := range []*cluster{east, west} {
 		require.NoError(t, clusters.Connect(ctx, c.key(), c.tapped(c.config)))
 	}

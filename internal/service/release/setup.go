@@ -5,8 +5,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -57,7 +59,11 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, clusters *rem
 		return kube.Requests(ctx, env.Cache, &svcv1.DPUServiceList{}, client.MatchingFields{indexWithPorts: "true"})
 	}
 	b := builder.ControllerManagedBy(mgr).Named("dpuservice").
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: 4,
+			// No watch tells when someone else's Service gives up a name or a node port.
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 30*time.Second),
+		}).
 		For(&svcv1.DPUService{}).
 		Watches(&svcv1.DPUServiceInterface{}, kube.ByIndex(env.Cache, &svcv1.DPUServiceList{}, indexByInterface),
 			builder.WithPredicates(kube.Changed(func(old, updated *svcv1.DPUServiceInterface) bool {

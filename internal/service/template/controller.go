@@ -12,6 +12,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -20,7 +21,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/service/chart"
 )
 
-// +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpuservicetemplates,verbs=get;list;watch
+// +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpuservicetemplates,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpuservicetemplates/status,verbs=update
 
 const (
@@ -81,6 +82,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	before, err := kube.Find[svcv1.DPUServiceTemplate](ctx, r.Client, request.Namespace, request.Name)
 	if err != nil {
 		return reconcile.Result{}, err
+	}
+	// There is nothing to clean up, so we add no finalizer. A template that DPF has served has one.
+	if before != nil && before.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(before, svcv1.DPUServiceTemplateFinalizer) {
+		after := before.DeepCopy()
+		controllerutil.RemoveFinalizer(after, svcv1.DPUServiceTemplateFinalizer)
+		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, after))
 	}
 	// What a generation's chart requires is settled once, so a restart needs no repository.
 	if before == nil || kube.Unmet(before.Status.Conditions, before.Generation, stage) == "" {
