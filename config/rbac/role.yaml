@@ -6,15 +6,6 @@ metadata:
 rules:
 - apiGroups:
   - ""
-  resources:
-  - configmaps
-  verbs:
-  - delete
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ""
   resourceNames:
   - bmc-login-failures
   resources:
@@ -39,9 +30,6 @@ rules:
   - ""
   resources:
   - endpoints
-  - pods
-  - endpoints
-  - services
   verbs:
   - create
   - delete
@@ -78,7 +66,10 @@ rules:
   - ""
   resources:
   - pods
+  - secrets
+  - services
   verbs:
+  - create
   - delete
   - get
   - list
@@ -99,29 +90,6 @@ rules:
   verbs:
   - get
   - update
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  - services
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
-  - update
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - serviceaccounts
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - watch
 - apiGroups:
   - ""
   - events.k8s.io
@@ -150,6 +118,16 @@ rules:
   - get
   - patch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - pitcrew-nic-nv-ipam
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - create
+  - delete
+  - patch
+- apiGroups:
   - amd.com
   resources:
   - deviceconfigs
@@ -173,12 +151,22 @@ rules:
   - list
   - watch
 - apiGroups:
-  - apps
-  - admissionregistration.k8s.io
+  - apiextensions.k8s.io
   resourceNames:
-  - pitcrew-nic-nv-ipam
+  - cidrpools.nv-ipam.nvidia.com
+  - ippools.nv-ipam.nvidia.com
+  - ippools.whereabouts.cni.cncf.io
+  - network-attachment-definitions.k8s.cni.cncf.io
+  - overlappingrangeipreservations.whereabouts.cni.cncf.io
   resources:
-  - validatingwebhookconfigurations
+  - customresourcedefinitions
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
   verbs:
   - create
   - delete
@@ -199,27 +187,6 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
-  - patch
-- apiGroups:
-  - apiextensions.k8s.io
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - apiextensions.k8s.io
-  resourceNames:
-  - cidrpools.nv-ipam.nvidia.com
-  - ippools.nv-ipam.nvidia.com
-  - ippools.whereabouts.cni.cncf.io
-  - network-attachment-definitions.k8s.cni.cncf.io
-  - overlappingrangeipreservations.whereabouts.cni.cncf.io
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - create
-  - patch
 - apiGroups:
   - batch
   resources:
@@ -261,6 +228,18 @@ rules:
   - create
   - patch
 - apiGroups:
+  - k8s.cni.cncf.io
+  resources:
+  - network-attachment-definitions
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
   - kmm.sigs.x-k8s.io
   resources:
   - modules
@@ -287,18 +266,6 @@ rules:
   - delete
   - get
 - apiGroups:
-  - k8s.cni.cncf.io
-  resources:
-  - network-attachment-definitions
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
-  - update
-  - watch
-- apiGroups:
   - maintenance.pitcrew.dev
   resources:
   - hostmaintenances
@@ -324,16 +291,6 @@ rules:
   - list
   - watch
 - apiGroups:
-  - monitoring.coreos.com
-  resources:
-  - servicemonitors
-  verbs:
-  - create
-  - delete
-  - list
-  - patch
-  - watch
-- apiGroups:
   - mellanox.com
   resources:
   - nicclusterpolicies
@@ -348,6 +305,16 @@ rules:
   - nicclusterpolicies/status
   verbs:
   - update
+- apiGroups:
+  - monitoring.coreos.com
+  resources:
+  - servicemonitors
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 - apiGroups:
   - nv-ipam.nvidia.com
   resources:
@@ -465,9 +432,6 @@ rules:
   - delete
   - list
   - patch
-  - watch
-- apiGroups:
-  - list
   - watch
 - apiGroups:
   - rbac.authorization.k8s.io
