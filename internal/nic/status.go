@@ -18,8 +18,11 @@ import (
 	"github.com/pitcrew/pitcrew/internal/nic/upgrade"
 )
 
-// progressInterval is the least time between two reports of a policy that stays notReady.
-const progressInterval = 5 * time.Second
+// progressInterval is the least time between two reports of a policy that stays
+// notReady. A large fleet has news all the time, and for longer.
+func progressInterval(nodes int) time.Duration {
+	return min(max(time.Second, time.Duration(nodes)*50*time.Millisecond), 5*time.Second)
+}
 
 const noNICs = "no node has the label " + nicv1.NICLabel + "=true, which Node Feature Discovery sets"
 
@@ -70,7 +73,7 @@ func (p *pass) save(ctx context.Context, states []nicv1.AppliedState) error {
 
 	key, was := client.ObjectKeyFromObject(p.policy), meta.FindStatusCondition(before.Status.Conditions, nicv1.ConditionReady)
 	if was != nil && was.ObservedGeneration == p.policy.Generation && was.Reason == reason && state != nicv1.StateReady {
-		if early := p.written.Early(key, p.now, progressInterval); early > 0 {
+		if early := p.written.Early(key, p.now, progressInterval(len(p.cluster))); early > 0 {
 			p.comeBackIn(early)
 			return nil
 		}
