@@ -3,6 +3,7 @@ package maintenance
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -96,18 +97,29 @@ func (v *visit) fillSignal(s *signal, wanted *wantedSignal) error {
 			metav1.SetMetaDataAnnotation(&s.ObjectMeta, provisioningv1.HoldAnnotation, "true")
 		}
 	}
-	own := ownRequestors(s)
-	newcomers := slices.DeleteFunc(slices.Clone(wanted.own), func(name string) bool { return slices.Contains(own, name) })
-	if len(newcomers) == 0 || !isManaged(s) {
+	if !isManaged(s) {
 		return nil
 	}
-	for _, name := range slices.Concat(newcomers, wanted.additional) {
-		if !slices.Contains(s.Spec.Requestor, name) {
+	return errors.Join(addOnce(s, maintenancev1.RequestorsAnnotation, wanted.own), addOnce(s, maintenancev1.AddedRequestorsAnnotation, wanted.additional))
+}
+
+// addOnce adds the requestors that an annotation does not list yet, to the signal and to that list.
+func addOnce(s *signal, annotation string, names []string) error {
+	added := listed(s, annotation)
+	known := len(added)
+	for _, name := range names {
+		if slices.Contains(added, name) {
+			continue
+		}
+		if added = append(added, name); !slices.Contains(s.Spec.Requestor, name) {
 			s.Spec.Requestor = append(s.Spec.Requestor, name)
 		}
 	}
-	text, err := json.Marshal(append(own, newcomers...))
-	metav1.SetMetaDataAnnotation(&s.ObjectMeta, maintenancev1.RequestorsAnnotation, string(text))
+	if len(added) == known {
+		return nil
+	}
+	text, err := json.Marshal(added)
+	metav1.SetMetaDataAnnotation(&s.ObjectMeta, annotation, string(text))
 	return err
 }
 
@@ -117,10 +129,12 @@ func isApplied(s *signal) bool {
 	return meta.IsStatusConditionTrue(s.Status.Conditions, provisioningv1.DPUNodeMaintenanceCondNodeEffectApplied)
 }
 
-// ownRequestors takes a damaged annotation for an empty one; the requestors are then named as blockers.
-func ownRequestors(s *signal) []string {
+func ownRequestors(s *signal) []string { return listed(s, maintenancev1.RequestorsAnnotation) }
+
+// listed takes a damaged annotation for an empty one; the requestors are then named as blockers.
+func listed(s *signal, annotation string) []string {
 	var names []string
-	if json.Unmarshal([]byte(s.Annotations[maintenancev1.RequestorsAnnotation]), &names) != nil {
+	if json.Unmarshal([]byte(s.Annotations[annotation]), &names) != nil {
 		return nil
 	}
 	return names

@@ -19,6 +19,10 @@ const (
 	// that stand for changes. The coordinator waits for the others to leave.
 	RequestorsAnnotation = "maintenance.pitcrew.dev/requestors"
 
+	// AddedRequestorsAnnotation lists, as JSON, the additional requestors that the coordinator
+	// has put on a DPUNodeMaintenance, so that one that has left is not put back.
+	AddedRequestorsAnnotation = "maintenance.pitcrew.dev/added-requestors"
+
 	// WaitingForAnnotation, which an additional requestor may put on a DPUNodeMaintenance,
 	// says why it has not left. The host's status quotes it.
 	WaitingForAnnotation = "maintenance.pitcrew.dev/waiting-for"

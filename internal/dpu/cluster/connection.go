@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -87,33 +86,8 @@ func (c *Connections) drop(cluster client.ObjectKey) {
 	c.Links.Drop(cluster)
 }
 
-// parseKubeconfig refuses a kubeconfig that would have the manager run a program or read its own files.
-// It passes on none of the library's errors, which can quote the file.
-func parseKubeconfig(data []byte) (*rest.Config, error) {
-	file, err := clientcmd.Load(data)
-	if err != nil {
-		return nil, errors.New("it is not a kubeconfig")
-	}
-	for _, user := range file.AuthInfos {
-		if user.Exec != nil || user.AuthProvider != nil || user.TokenFile != "" || user.ClientCertificate != "" || user.ClientKey != "" {
-			return nil, errors.New("its credentials must be inline, not in a file or a plugin")
-		}
-	}
-	for _, server := range file.Clusters {
-		if server.CertificateAuthority != "" || len(server.CertificateAuthorityData) == 0 {
-			return nil, errors.New("it needs certificate-authority-data, which joining DPUs verify the cluster by")
-		}
-	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
-		return nil, errors.New("its current-context must name a valid cluster and user")
-	}
-	config.QPS = -1
-	return config, nil
-}
-
 func newConnection(kubeconfig []byte) (*Connection, error) {
-	config, err := parseKubeconfig(kubeconfig)
+	config, err := remote.ParseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -16,9 +17,18 @@ import (
 
 // LabelsPending reports whether a DPU in service needs a stop before its Node gets the labels of its spec.
 func LabelsPending(dpu *provisioningv1.DPU) bool {
-	return InService(dpu) && ptr.Deref(dpu.Spec.NodeEffect.ApplyOnLabelChange, false) &&
-		dpu.Status.Progress != nil && !maps.Equal(dpu.Status.Progress.NodeLabels, dpu.Spec.Cluster.NodeLabels)
+	if !InService(dpu) || !ptr.Deref(dpu.Spec.NodeEffect.ApplyOnLabelChange, false) || dpu.Status.Progress == nil {
+		return false
+	}
+	has, wants := dpu.Status.Progress.NodeLabels, dpu.Spec.Cluster.NodeLabels
+	if _, deployed := has[svcv1.OwnedByDPUDeploymentLabel]; deployed {
+		// A deployment asks for stops until its last DPU is upgraded. The others need none for a service that only comes or goes.
+		return !includes(has, wants) && !includes(wants, has)
+	}
+	return !maps.Equal(has, wants)
 }
+
+func includes(all, some map[string]string) bool { return maps.Equal(kube.Merged(all, some), all) }
 
 // LabelsRevision identifies the change that gives the Node the labels of the spec.
 func LabelsRevision(spec *provisioningv1.DPUSpec) string {

@@ -29,22 +29,26 @@ func (in inputs) placed(label, revision string) map[string]string {
 	return map[string]string{svcv1.OwnedByDPUDeploymentLabel: owner(in.DPUDeployment), label: revision}
 }
 
-// clusterSelector takes every cluster that any DPUSet may use. One selector can
-// cover several only by the keys that all of them have.
+// clusterSelector takes every cluster that a DPUSet may use, and those that its DPUs have yet
+// to leave. One selector can cover several only by the keys that all of them have.
 func (in inputs) clusterSelector() *metav1.LabelSelector {
-	sets := in.Spec.DPUs.DPUSets
-	if len(sets) == 0 {
+	var selectors []map[string]string
+	for _, set := range in.Spec.DPUs.DPUSets {
+		selectors = append(selectors, set.DPUClusterSelector)
+	}
+	if len(selectors) == 0 {
 		return nil
 	}
+	selectors = append(selectors, in.occupied...)
 	var common []metav1.LabelSelectorRequirement
-	for _, key := range slices.Sorted(maps.Keys(sets[0].DPUClusterSelector)) {
+	for _, key := range slices.Sorted(maps.Keys(selectors[0])) {
 		var allowed []string
-		for _, set := range sets {
-			if value, ok := set.DPUClusterSelector[key]; ok {
+		for _, selector := range selectors {
+			if value, ok := selector[key]; ok {
 				allowed = append(allowed, value)
 			}
 		}
-		if len(allowed) == len(sets) {
+		if len(allowed) == len(selectors) {
 			slices.Sort(allowed)
 			common = append(common, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: slices.Compact(allowed)})
 		}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
@@ -29,7 +30,7 @@ import (
 // +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpuservices;dpuserviceinterfaces;dpuservicechains,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpusets,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;dpuflavors,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus;dpunodemaintenances,verbs=get;list;watch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus;dpuclusters;dpunodemaintenances,verbs=get;list;watch
 
 type reconciler struct{ kube.Env }
 
@@ -58,6 +59,7 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	b := builder.ControllerManagedBy(mgr).Named("dpudeployment").
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		For(&svcv1.DPUDeployment{}).
+		Watches(&provisioningv1.DPUCluster{}, kube.All(env.Cache, &svcv1.DPUDeploymentList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&provisioningv1.DPU{}, byOwner, builder.WithPredicates(relabelled))
 	for _, kind := range []client.Object{&svcv1.DPUService{}, &svcv1.DPUServiceInterface{}, &svcv1.DPUServiceChain{}, &provisioningv1.DPUSet{}} {
 		b = b.Watches(kind, byOwner)
@@ -131,11 +133,20 @@ func appliedLabels(dpu *provisioningv1.DPU) map[string]string {
 	return dpu.Status.Progress.NodeLabels
 }
 
-// inUse returns the names of the revisions that a node runs or has been told to run.
-func (v *visit) inUse(ctx context.Context) (sets.Set[string], error) {
+// surveyDPUs notes the clusters that the DPUs are in, and returns the names
+// of the revisions that a node runs or has been told to run.
+func (v *visit) surveyDPUs(ctx context.Context) (sets.Set[string], error) {
 	var dpus provisioningv1.DPUList
-	if err := v.Cache.List(ctx, &dpus, append(v.owned(), client.UnsafeDisableDeepCopy)...); err != nil {
+	var clusters provisioningv1.DPUClusterList
+	if err := errors.Join(v.Cache.List(ctx, &dpus, append(v.owned(), client.UnsafeDisableDeepCopy)...), v.Cache.List(ctx, &clusters)); err != nil {
 		return nil, err
+	}
+	for _, cluster := range clusters.Items {
+		if slices.ContainsFunc(dpus.Items, func(dpu provisioningv1.DPU) bool {
+			return dpu.Spec.Cluster.Name == cluster.Name && dpu.Spec.Cluster.Namespace == cluster.Namespace
+		}) {
+			v.occupied = append(v.occupied, cluster.Labels)
+		}
 	}
 	names := sets.New[string]()
 	add := func(labels map[string]string) {

@@ -30,10 +30,12 @@ func (v *visit) finalize(ctx context.Context) (reconcile.Result, error) {
 	if controllerutil.ContainsFinalizer(d, metav1.FinalizerOrphanDependents) {
 		return result, nil
 	}
+	if err := v.holdSets(ctx, nil, verdict{}); err != nil {
+		return result, err
+	}
 	v.have = v.have.controlledBy(d)
 
 	err := errors.Join(
-		v.holdSets(ctx, nil, verdict{}),
 		v.unpauseDeleted(ctx),
 		remove(ctx, v, svcv1.ConditionDPUServiceChainsReconciled, "DPUServiceChain", v.have.chains, func(c *svcv1.DPUServiceChain) []metav1.Condition { return c.Status.Conditions }),
 		remove(ctx, v, svcv1.ConditionDPUServiceInterfacesReconciled, "DPUServiceInterface", v.have.interfaces, func(i *svcv1.DPUServiceInterface) []metav1.Condition { return i.Status.Conditions }),
@@ -87,7 +89,7 @@ func remove[T client.Object](ctx context.Context, v *visit, stage, kind string, 
 	return nil
 }
 
-// awaitHolds keeps the deployment while a host is held for it, since it is what tells its requestors from others'.
+// awaitHolds keeps the deployment while a host is held for it. With the DPUs gone, only it tells its requestors from others'.
 func (v *visit) awaitHolds(ctx context.Context) error {
 	var signals provisioningv1.DPUNodeMaintenanceList
 	if err := v.Cache.List(ctx, &signals, client.InNamespace(v.inputs.Namespace), client.UnsafeDisableDeepCopy); err != nil {

@@ -22,6 +22,8 @@ type inputs struct {
 	// templates and configurations go by the key in spec.services.
 	templates      map[string]*svcv1.DPUServiceTemplate
 	configurations map[string]*svcv1.DPUServiceConfiguration
+	// occupied has the labels of each DPUCluster that holds one of the deployment's DPUs.
+	occupied []map[string]string
 }
 
 func (in inputs) keys() []string { return slices.Sorted(maps.Keys(in.Spec.Services)) }

@@ -17,6 +17,8 @@ const (
 	sequenceAnnotation = "pitcrew.dev/revision"
 	// supersededAnnotation marks a DPUService that was paused because a later revision replaces it.
 	supersededAnnotation = "pitcrew.dev/superseded"
+	// dependenciesAnnotation names the DPUServices that a revision's values were filled in with.
+	dependenciesAnnotation = "pitcrew.dev/depends-on"
 
 	suffixLength = 5
 )
@@ -42,13 +44,16 @@ func suffix(parts ...string) string {
 }
 
 // freshName returns a name for a new revision that none of the others has.
-func freshName(d *svcv1.DPUDeployment, stem, version string, taken func(string) bool) string {
+func freshName(d *svcv1.DPUDeployment, base, version string, taken func(string) bool) string {
 	for attempt := 0; ; attempt++ {
-		if name := stem + "-" + suffix(owner(d), stem, version, strconv.Itoa(attempt)); !taken(name) {
+		if name := base + "-" + suffix(owner(d), base, version, strconv.Itoa(attempt)); !taken(name) {
 			return name
 		}
 	}
 }
+
+// stem returns a revision's name without its suffix.
+func stem(name string) string { return name[:max(0, len(name)-suffixLength-1)] }
 
 // owner is the value of the label that marks a deployment's children and DPU nodes.
 func owner(d *svcv1.DPUDeployment) string { return d.Namespace + "_" + d.Name }

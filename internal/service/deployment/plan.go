@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -82,6 +83,10 @@ func planService(in inputs, key string, have children, chosen map[string]*depend
 		Template      svcv1.DPUServiceTemplateSpec
 	}{hashed, template.Spec})
 
+	var dependencies []string
+	for _, needed := range in.Spec.Services[key].DependsOn {
+		dependencies = append(dependencies, chosen[needed.Name].Name)
+	}
 	revisions := have.revisionsOf(key)
 	build := func(name string) (*svcv1.DPUService, []*svcv1.DPUServiceInterface) {
 		service, interfaces := in.service(key, name, chartValues)
@@ -93,13 +98,20 @@ func planService(in inputs, key string, have children, chosen map[string]*depend
 		return s.Annotations[svcv1.DPUServiceVersionAnnotation] == version || have.runsTheSame(s, service, interfaces)
 	}, func(s *svcv1.DPUService) bool {
 		service, _ := build(s.Name)
-		return !configuration.Spec.UpgradePolicy.ShouldApplyNodeEffect() && canBecome(s, service)
+		// An edit in place would point every node at a revision that most do not run yet.
+		repointed := slices.ContainsFunc(strings.Fields(s.Annotations[dependenciesAnnotation]), func(name string) bool {
+			return !slices.Contains(dependencies, name) && slices.ContainsFunc(dependencies, func(next string) bool { return stem(next) == stem(name) })
+		})
+		return !configuration.Spec.UpgradePolicy.ShouldApplyNodeEffect() && !repointed && canBecome(s, service)
 	})
 	if name == "" {
 		name = freshName(in.DPUDeployment, key, version, func(name string) bool { return named(have.services, name) != nil })
 	}
 	service, interfaces := build(name)
 	service.Annotations[svcv1.DPUServiceVersionAnnotation], service.Annotations[sequenceAnnotation] = version, sequence
+	if len(dependencies) > 0 {
+		service.Annotations[dependenciesAnnotation] = strings.Join(dependencies, " ")
+	}
 	if old := named(revisions, name); old != nil && !metav1.HasAnnotation(old.ObjectMeta, supersededAnnotation) {
 		service.Spec.Paused = old.Spec.Paused // Someone else's pause is theirs to end.
 	}
@@ -134,7 +146,7 @@ func (in inputs) chartValues(key string, chosen map[string]*dependency) (*runtim
 // releaseName keeps a name that the template fixes from being given to two revisions at once.
 func releaseName(service *svcv1.DPUService, revisions []*svcv1.DPUService) string {
 	fixed := service.Spec.HelmChart.Source.ReleaseName
-	own := fixed + service.Name[len(service.Name)-suffixLength-1:]
+	own := fixed + strings.TrimPrefix(service.Name, stem(service.Name))
 	taken := slices.ContainsFunc(revisions, func(r *svcv1.DPUService) bool {
 		if r.Name == service.Name {
 			return r.Spec.HelmChart.Source.ReleaseName == own

@@ -186,6 +186,7 @@ func TestSomeoneElsesPauseStays(t *testing.T) {
 func TestAServiceFollowsItsDependencyIntoANewRevision(t *testing.T) {
 	in := sound("app", "the-db")
 	in.dependOn("app", "the-db")
+	in.configurations["app"].Spec.UpgradePolicy.ApplyNodeEffect = new(false)
 	in.setValues("app", `{"db":"{{ (index .Services \"the-db\").Name }}.{{ (index .Services \"the-db\").Namespace }}"}`)
 	first := planOver(t, in)
 	require.Regexp(t, "^the-db-", first.services[0].Name, "it is made first")
@@ -229,6 +230,14 @@ func TestServicesReachEveryClusterThatASetMayUse(t *testing.T) {
 			assert.True(t, reached)
 		}
 	})
+}
+
+func TestServicesStayInAClusterUntilItsDPUsHaveLeft(t *testing.T) {
+	in, old := sound("a"), &metav1.ObjectMeta{Labels: map[string]string{"zone": "a"}}
+	in.Spec.DPUs.DPUSets[0].DPUClusterSelector = map[string]string{"zone": "b"}
+	assert.False(t, kube.Matches(in.clusterSelector(), old))
+	in.occupied = append(in.occupied, old.Labels)
+	assert.True(t, kube.Matches(in.clusterSelector(), old))
 }
 
 func TestOnlyRevisionsThatNoNodeRunsAreSurplus(t *testing.T) {

@@ -21,7 +21,7 @@ func (v *visit) rollOut(ctx context.Context) error {
 	if err := v.unpauseDeleted(ctx); err != nil {
 		return err
 	}
-	inUse, err := v.inUse(ctx)
+	inUse, err := v.surveyDPUs(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -50,11 +51,11 @@ func (v *visit) releaseHolds(ctx context.Context) error {
 func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaintenance) error {
 	var others []string
 	for _, requestor := range signal.Spec.Requestor {
-		d, _, err := v.deploymentOf(ctx, signal.Namespace, requestor)
+		hold, err := v.holdOf(ctx, signal.Namespace, requestor)
 		if err != nil {
 			return err
 		}
-		if d == nil {
+		if hold == nil {
 			others = append(others, requestor)
 		}
 	}
@@ -69,14 +70,14 @@ func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaint
 			continue
 		}
 		for _, requestor := range c.dpu.Spec.NodeEffect.NodeMaintenanceAdditionalRequestors {
-			d, revision, err := v.deploymentOf(ctx, signal.Namespace, requestor)
+			hold, err := v.holdOf(ctx, signal.Namespace, requestor)
 			if err != nil {
 				return err
 			}
-			if d == nil || d.DeletionTimestamp != nil {
+			if hold == nil || hold.void {
 				continue
 			}
-			cause, err := v.trouble(ctx, c, revision)
+			cause, err := v.trouble(ctx, c, hold.revision)
 			if err != nil {
 				return err
 			}
@@ -98,14 +99,33 @@ func (v *visit) release(ctx context.Context, signal *provisioningv1.DPUNodeMaint
 	return client.IgnoreNotFound(kube.Patch(ctx, v.Client, before, signal))
 }
 
-// deploymentOf reads "<namespace>_<deployment>_<revision>". The deployment is nil for anyone else's requestor.
-func (v *visit) deploymentOf(ctx context.Context, namespace, requestor string) (*svcv1.DPUDeployment, string, error) {
+// hold is a deployment's requestor, which reads "<namespace>_<deployment>_<revision>".
+type hold struct {
+	revision string
+	// void is true while the deployment is being deleted, which ends the revision.
+	void bool
+}
+
+// holdOf returns nil for anyone else's requestor. The DPUs of a deployment that has orphaned them keep its holds.
+func (v *visit) holdOf(ctx context.Context, namespace, requestor string) (*hold, error) {
 	parts := strings.Split(requestor, "_")
 	if len(parts) != 3 || parts[0] != namespace {
-		return nil, "", nil
+		return nil, nil
 	}
 	d, err := kube.Find[svcv1.DPUDeployment](ctx, v.Cache, namespace, parts[1])
-	return d, parts[2], err
+	orphaned := slices.ContainsFunc(v.cards, func(c card) bool { return c.dpu.Labels[svcv1.OwnedByDPUDeploymentLabel] == namespace+"_"+parts[1] })
+	if err != nil || (d == nil && !orphaned) {
+		return nil, err
+	}
+	return &hold{revision: parts[2], void: d != nil && d.DeletionTimestamp != nil}, nil
+}
+
+// taintedForStop reports whether the stop has put a taint on the Node.
+func taintedForStop(node *corev1.Node) bool {
+	var undo struct {
+		Taints []json.RawMessage `json:"taints"`
+	}
+	return json.Unmarshal([]byte(node.Annotations[maintenancev1.UndoAnnotation]), &undo) == nil && len(undo.Taints) > 0
 }
 
 func (v *visit) inStop(dpu *provisioningv1.DPU) bool {
@@ -133,7 +153,7 @@ func (v *visit) trouble(ctx context.Context, c card, revision string) (string, e
 		return c.view.serviceTrouble(service), nil
 	}
 	// The pod has nowhere to run, or might be kept off by the very taint that it would hold.
-	if v.node == nil || c.dpu.Spec.NodeEffect.IsTaint() {
+	if v.node == nil || taintedForStop(v.node) {
 		return "", nil
 	}
 	var pods corev1.PodList
