@@ -11,7 +11,7 @@ import (
 )
 
 // Schema is one node of an OpenAPI schema. Unlike the API's type it knows its
-// lines, and it is a third of the size.
+// lines, and keeps its sets sorted.
 type Schema struct {
 	// Node is the schema as it was written.
 	Node *document.Node

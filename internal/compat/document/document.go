@@ -69,6 +69,9 @@ func Parse(data []byte) ([]Node, error) {
 			return documents, err
 		}
 	}
+	if documents, ok := parseBlocks(text); ok {
+		return documents, nil
+	}
 	return parseYAML(text)
 }
 
