@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pitcrew/pitcrew/internal/compat/crd"
+	"github.com/pitcrew/pitcrew/internal/compat/document"
 )
 
 // change is a finding in a schema, before the config has weighed it.
@@ -106,7 +107,14 @@ var unhandledKeywords = []string{
 	"$ref", "$schema", "additionalItems", "definitions", "dependencies", "example", "externalDocs", "id", "patternProperties", "title",
 }
 
+func hasUnhandled(s *crd.Schema) bool {
+	return slices.ContainsFunc(s.Node.Children, func(n document.Node) bool { return slices.Contains(unhandledKeywords, n.Key) })
+}
+
 func (d *differ) compareUnhandled(p *place) {
+	if !hasUnhandled(p.old) && !hasUnhandled(p.new) {
+		return
+	}
 	var lines []string
 	for _, keyword := range unhandledKeywords {
 		before, after := p.old.Node.Get(keyword).JSON(), p.new.Node.Get(keyword).JSON()

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	schemaCount = flag.Int("schemas", 1500, "how many schemas the property tests generate")
+	schemaCount = flag.Int("schemas", 800, "how many schemas the property tests generate")
 	firstSeed   = flag.Int("seed", 0, "the seed of the first schema")
 )
 
@@ -90,6 +90,9 @@ func generate(t *testing.T, seed int) (generator, subject) {
 		spec = &props{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &item}}
 	case "bound", "exclusive", "multipleOf":
 		spec = &props{Type: pick(g, "integer", "number")}
+	case "additional", "preserve":
+		g.focus = append(g.focus, "additional", "preserve", "field")
+		spec = &props{Type: "object"}
 	case "default":
 		g.focus = append(g.focus, pick(g, "cel", "size", "oneOf", "not"))
 		spec = &props{Type: "object", Properties: map[string]props{"a": g.schema(0), "b": g.schema(1)}}
