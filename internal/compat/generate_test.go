@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -281,8 +282,11 @@ func (g generator) rollRule(s *props) {
 		s.XValidations = append(rules, apiextensionsv1.ValidationRule{Rule: atom()})
 	case choice == 1:
 		s.XValidations = rules[1:]
-	case choice < 5:
+	case choice == 2:
 		rules[0].Rule = atom()
+	case choice < 6:
+		swap := pick(g, []string{"<=", "<", "<", "<=", ">=", ">", ">", ">="}, []string{"<", ">", ">", "<"}, []string{"1", "2", "2", "1"}, []string{"&&", "||", "||", "&&"})
+		rules[0].Rule = strings.NewReplacer(swap...).Replace(rules[0].Rule)
 	default:
 		rules[0].Rule = "(" + rules[0].Rule + ")" + pick(g, " && ", " || ") + atom()
 	}
