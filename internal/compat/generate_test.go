@@ -279,7 +279,7 @@ func (g generator) rollRule(s *props) {
 	}
 	switch rules, choice := s.XValidations, g.IntN(8); {
 	case len(rules) == 0 || choice == 0:
-		s.XValidations = append(rules, apiextensionsv1.ValidationRule{Rule: atom()})
+		s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{Rule: atom()})
 	case choice == 1:
 		s.XValidations = rules[1:]
 	case choice == 2:
