@@ -41,7 +41,7 @@ func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
 	d.addFunctions()
 	// A representor stays as its last pod needed it.
 	d.ip("link set dev en3f0pf0sf12 mtu 9000 up\nlink set dev en3f0r3 mtu 9000 up")
-	found := d.picture()
+	asFound := d.remember()
 	for _, c := range []struct{ bridge, device, port string }{
 		{ports.Bridge, "", "veth"}, {ports.Bridge, sfID, "en3f0pf0sf12"}, {ports.Bridge, vfID, "en3f0r3"}, {"br-hbn", sfID, "en3f0pf0sf12"},
 	} {
@@ -86,7 +86,7 @@ func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
 			assert.Equal(t, bare, pod.links())
 			assert.Empty(t, d.leases())
 		}
-		assert.Equal(t, found, d.picture())
+		asFound()
 	}
 }
 
@@ -99,7 +99,7 @@ func TestAFailedAddLeavesNothingBehind(t *testing.T) {
 	// The switch stores a port on this bridge, and cannot open it.
 	d.vsctl("add-br br-broken -- set Bridge br-broken datapath_type=missing")
 	pod := d.sandbox("a", "fw-1")
-	found, bare := d.picture(), pod.links()
+	asFound, bare := d.remember(), pod.links()
 	good, unroutable := d.hostLocal("10.1.0.0/24"), d.hostLocal("10.1.0.0/24", object{"dst": "10.2.0.0/16", "gw": "10.9.9.9"})
 	for _, c := range []struct {
 		cause string
@@ -121,7 +121,7 @@ func TestAFailedAddLeavesNothingBehind(t *testing.T) {
 	} {
 		_, err := pod.add("net1", d.network(c.keys))
 		require.ErrorContains(t, err, c.cause)
-		assert.Equal(t, found, d.picture(), c.cause)
+		asFound(c.cause)
 		assert.Equal(t, bare, pod.links(), c.cause)
 		assert.Empty(t, d.leases(), c.cause)
 	}

@@ -32,6 +32,7 @@ func TestEditingOneChainLosesNoPacketOnAnother(t *testing.T) {
 	steady := n.chain("steady", switchOf("a", "b", "v10"))
 	n.ready(busy, steady)
 	wire.reaches(a, frame{vlan: 10})
+	a.reaches(wire, frame{})
 	finish := a.stream(wire, frame{to: wire.mac})
 
 	for range 3 {
@@ -63,8 +64,9 @@ func TestRestartingTheAgentLosesNoPacketAndWritesNothing(t *testing.T) {
 	n.expect(other, "no interface matches")
 	b.reaches(a, frame{})
 	a.reaches(b, frame{})
-	n.settle()
-	versions, picture := []string{lan.ResourceVersion, device.ResourceVersion}, n.picture()
+	unchanged := n.remember()
+	n.ready(lan, device)
+	versions := []string{lan.ResourceVersion, device.ResourceVersion}
 	finish := a.stream(b, frame{to: b.mac})
 
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL} {
@@ -76,7 +78,7 @@ func TestRestartingTheAgentLosesNoPacketAndWritesNothing(t *testing.T) {
 	sent := finish()
 	t.Log(sent, "frames")
 	a.misses(frame{to: b.mac}, b, c)
-	assert.Equal(t, picture, n.picture())
+	unchanged()
 	n.ready(lan, device)
 	assert.Equal(t, versions, []string{lan.ResourceVersion, device.ResourceVersion})
 	n.settle()
@@ -136,6 +138,7 @@ func TestFlowsAreDeletedOnceTheAPIServerHasBeenAwayForTheTimeout(t *testing.T) {
 		t.Helper()
 		eventually(t, func(t *assert.CollectT) { assert.Empty(t, n.ourFlows(t)) })
 		assert.Contains(t, n.ofctl("dump-flows", ports.Bridge), "priority=5,udp")
+		n.settle()
 	}
 
 	t.Log("An outage within the timeout costs nothing, even with a restart")

@@ -38,7 +38,7 @@ func TestDeletingEverythingLeavesTheBridgeAsItWasFound(t *testing.T) {
 	for _, flow := range []string{"priority=0,actions=drop", "cookie=7,priority=21,in_port=p1,actions=drop", "table=202,priority=1,udp,actions=drop"} {
 		n.ofctl("add-flow", ports.Bridge, flow)
 	}
-	found := n.picture()
+	asFound := n.remember()
 
 	n.startAgent()
 	const awkward = "a \"b\"=c,\\ -- é\n"
@@ -75,7 +75,7 @@ func TestDeletingEverythingLeavesTheBridgeAsItWasFound(t *testing.T) {
 	n.settle()
 	require.NoError(t, pod.del("in", network))
 	n.remove(objects...)
-	assert.Equal(t, found, n.picture())
+	asFound()
 }
 
 func TestWhatChangedWhileTheAgentWasAwayIsCaughtUpWith(t *testing.T) {

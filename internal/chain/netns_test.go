@@ -101,8 +101,10 @@ func (n *netns) cable(near string, to *netns, far string) {
 
 func output(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s: %s", cmd, out)
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s: %s%s", cmd, out, &complaints)
 	return string(out)
 }
 

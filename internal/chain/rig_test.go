@@ -132,6 +132,16 @@ func (d *dpu) ourFlows(t require.TestingT) []ovs.Installed {
 	return installed
 }
 
+// remember returns a check that the switch and the devices are as they are now. The switch updates its database in the background.
+func (d *dpu) remember() (unchanged func(...any)) {
+	d.settle()
+	found := d.picture()
+	return func(message ...any) {
+		d.t.Helper()
+		eventually(d.t, func(t *assert.CollectT) { assert.Equal(t, found, d.picture(), message...) })
+	}
+}
+
 // picture is all that can be configured of the switch and the devices, in the words of their own tools.
 func (d *dpu) picture() []string {
 	d.t.Helper()

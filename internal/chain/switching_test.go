@@ -57,6 +57,7 @@ func TestAThreePortSwitchStopsFloodingOnceItHasLearned(t *testing.T) {
 	a.reaches(c, frame{})
 
 	t.Log("An address that moves is followed")
+	n.settle() // Counting the frames so far teaches their sources again.
 	c.reaches(a, frame{to: a.mac, from: b.mac})
 	n.settle()
 	a.reaches(c, frame{to: b.mac})
@@ -87,6 +88,7 @@ func TestVLANsOfOnePortAreTaggedAndKeptApart(t *testing.T) {
 	plain.misses(frame{vlan: 10}, wire, wire, red)
 
 	t.Log("Two VLANs of one port in one switch are joined")
+	blue.reaches(wire, frame{})
 	number := wire.send(frame{vlan: 20})
 	eventually(t, func(t *assert.CollectT) {
 		assert.Equal(t, []int{21}, wire.got(number))
@@ -113,7 +115,7 @@ func TestASwitchCarriesItsMTUAndNoMore(t *testing.T) {
 
 	n.rewire(chain, switchOf("a", "b"))
 	n.ready(chain)
-	assert.Equal(t, 1500, n.state().Ports["a"].MTU)
+	eventually(t, func(t *assert.CollectT) { assert.Equal(t, 1500, n.state().Ports["a"].MTU) })
 	assert.Zero(t, n.state().Ports["a"].MTURequest)
 }
 

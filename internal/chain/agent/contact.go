@@ -64,8 +64,9 @@ func (c *contact) expired() bool {
 	return timeout > 0 && left <= 0
 }
 
-func (c *contact) probe(ctx context.Context) error {
-	if timeout, left := c.state(); timeout > 0 && left > 0 {
+// probe asks the API server. In a hurry, it waits little longer than the timeout has left.
+func (c *contact) probe(ctx context.Context, hurry bool) error {
+	if timeout, left := c.state(); timeout > 0 && hurry {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(left, minProbeTime))
 		defer cancel()
@@ -96,7 +97,7 @@ func (c *contact) guard(ctx context.Context) {
 		if sleep(ctx, pause, c.changed); timeout == 0 {
 			continue
 		}
-		if failed = c.probe(ctx) != nil; failed && c.expired() {
+		if failed = c.probe(ctx, true) != nil; failed && c.expired() {
 			return
 		}
 	}
@@ -107,21 +108,23 @@ func (c *contact) await(ctx context.Context) bool {
 	logger := log.FromContext(ctx)
 	for complained, withdrawn := false, false; ctx.Err() == nil; sleep(ctx, c.pause(), nil) {
 		c.recall(ctx)
-		if c.expired() {
-			if err := c.bridge.Withdraw(ctx); err != nil {
-				logger.Error(err, "Cannot delete the flows")
-			} else if !withdrawn {
-				withdrawn = true
-				logger.Info("Deleted the flows, because the API server has been away for longer than secureFlowDeletionTimeout")
-			}
+		// Once the flows are gone there is no hurry, and a slow server gets the time that it needs.
+		err := c.probe(ctx, !withdrawn)
+		if err == nil || ctx.Err() != nil {
+			return err == nil
 		}
-		err := c.probe(ctx)
-		if err == nil {
-			return true
-		}
-		if !complained && ctx.Err() == nil {
+		if !complained {
 			complained = true
 			logger.Error(err, "Waiting for the API server")
+		}
+		if !c.expired() {
+			continue
+		}
+		if err := c.bridge.Withdraw(ctx); err != nil {
+			logger.Error(err, "Cannot delete the flows")
+		} else if !withdrawn {
+			withdrawn = true
+			logger.Info("Deleted the flows, because the API server has been away for longer than secureFlowDeletionTimeout")
 		}
 	}
 	return false

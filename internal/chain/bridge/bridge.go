@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -109,15 +110,20 @@ func (b Bridge) sync(ctx context.Context, objects Objects, o *Outcome) (err erro
 
 // read also finds out that the switch's daemon runs, without which a transaction would wait in vain.
 func (b Bridge) read(ctx context.Context) (*ovs.State, []ovs.Installed, error) {
+	var (
+		dumping   sync.WaitGroup
+		installed []ovs.Installed
+		dumpErr   error
+	)
+	dumping.Go(func() { installed, dumpErr = b.OVS.Flows(ctx, ports.Bridge, flows.Ours) })
 	state, err := b.OVS.Read(ctx)
-	if err != nil {
+	if dumping.Wait(); err != nil {
 		return nil, nil, err
 	}
 	if _, exists := state.Bridges[ports.Bridge]; !exists {
 		return state, nil, nil
 	}
-	installed, err := b.OVS.Flows(ctx, ports.Bridge, flows.Ours)
-	return state, installed, err
+	return state, installed, dumpErr
 }
 
 // bringUp brings up the devices that are needed. It marks those that stay down as unusable, and reports whether there are any.

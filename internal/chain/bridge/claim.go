@@ -23,11 +23,18 @@ type claim struct {
 	MTURequest int `json:"mtuRequest,omitempty"`
 }
 
-// claimOn returns a port's claim. One that is damaged counts as none, so the port is left alone.
-func claimOn(port *ovs.Port) (c claim, ok bool) {
-	text, ok := port.IDs[claimKey]
-	if !ok || json.Unmarshal([]byte(text), &c) != nil {
-		return claim{}, false
+// claims holds those that have been read, by their text. Most ports have one of a few.
+type claims map[string]claim
+
+// on returns a port's claim. One that is damaged counts as none, so the port is left alone.
+func (known claims) on(port *ovs.Port) (claim, bool) {
+	text := port.IDs[claimKey]
+	c, ok := known[text]
+	if !ok {
+		if text == "" || json.Unmarshal([]byte(text), &c) != nil {
+			return claim{}, false
+		}
+		known[text] = c
 	}
 	return c, true
 }

@@ -19,6 +19,7 @@ type planner struct {
 	state        *ovs.State
 	representors switchdev.Ports
 
+	claims claims
 	// needs are by port name.
 	needs map[string]*need
 	links map[InterfaceKey]link
@@ -29,7 +30,7 @@ type planner struct {
 func newPlanner(b Bridge, objects Objects, state *ovs.State, representors switchdev.Ports) *planner {
 	p := &planner{
 		Bridge: b, Objects: objects, state: state, representors: representors,
-		needs: map[string]*need{}, links: map[InterfaceKey]link{}, podPorts: map[string][]*ovs.Port{},
+		claims: claims{}, needs: map[string]*need{}, links: map[InterfaceKey]link{}, podPorts: map[string][]*ovs.Port{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(state.Ports)) {
 		if id := state.Ports[name].IDs[ports.IDKey]; ports.IsPodPortID(id) {
@@ -90,7 +91,7 @@ func (p *planner) wanted(n *need) *ovs.Port {
 	if current == nil {
 		current = &ovs.Port{Name: n.name}
 	} else {
-		c, _ = claimOn(current)
+		c, _ = p.claims.on(current)
 	}
 	port := c.unmarked(current)
 	if c.Created {
@@ -107,7 +108,7 @@ func (p *planner) wanted(n *need) *ovs.Port {
 
 // release undoes what was done to a port that is no longer needed.
 func (p *planner) release(t *ovs.Transaction, current *ovs.Port) {
-	c, claimed := claimOn(current)
+	c, claimed := p.claims.on(current)
 	if !claimed {
 		return
 	}

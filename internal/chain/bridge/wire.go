@@ -47,9 +47,9 @@ func (p *planner) wire() []*Wiring {
 	slices.SortFunc(chains, func(a, b svcv1.ServiceChain) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	wirings := make([]*Wiring, len(chains))
+	wirings, index := make([]*Wiring, len(chains)), p.Interfaces.Index()
 	for n := range chains {
-		wirings[n] = p.resolve(&chains[n])
+		wirings[n] = p.resolve(&chains[n], index)
 	}
 	// A port stays with the chain that has it, so that editing one chain cannot break another.
 	holders := map[flows.Endpoint]string{}
@@ -67,7 +67,7 @@ func (p *planner) wire() []*Wiring {
 	return wirings
 }
 
-func (p *planner) resolve(chain *svcv1.ServiceChain) *Wiring {
+func (p *planner) resolve(chain *svcv1.ServiceChain, index ports.Index) *Wiring {
 	held := map[svcv1.WiredPort]bool{}
 	for _, sw := range chain.Status.Switches {
 		for _, port := range sw.Ports {
@@ -78,7 +78,7 @@ func (p *planner) resolve(chain *svcv1.ServiceChain) *Wiring {
 	for _, sw := range chain.Spec.Switches {
 		wired := wiredSwitch{mtu: ports.MTU(sw), ports: make([]wiredPort, len(sw.Ports))}
 		for n, port := range sw.Ports {
-			i, err := p.Interfaces.Match(chain.Namespace, port.ServiceInterface.MatchLabels)
+			i, err := index.Match(chain.Namespace, port.ServiceInterface.MatchLabels)
 			if err != nil {
 				wired.ports[n].problem = pending("%v", err)
 				continue

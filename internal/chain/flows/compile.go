@@ -85,41 +85,51 @@ type Program struct {
 // Compile returns a switch's flows. The order of its ports makes no difference.
 func Compile(s Switch) Program {
 	s.Ports = slices.SortedFunc(slices.Values(s.Ports), func(a, b Port) int { return cmp.Compare(a.key(), b.key()) })
-	text := []byte(s.Chain)
-	for _, flow := range emit(s, 0) {
-		text = flow.AppendTo(text)
+	flows, text := emit(s), []byte(s.Chain)
+	for _, flow := range flows {
+		text = append(text, 0, byte(flow.Table), byte(flow.Priority))
+		text = append(append(append(text, flow.Match...), 0), flow.Actions...)
 	}
 	sum := sha256.Sum256(text)
 	cookie := Ours.Value | binary.BigEndian.Uint64(sum[:])&^Ours.Mask
-	return Program{Chain: s.Chain, Cookie: cookie, Flows: emit(s, cookie)}
+	number := fmt.Sprintf("%#x", cookie)
+	for i := range flows {
+		f := &flows[i]
+		f.Cookie, f.Match, f.Actions = cookie, strings.ReplaceAll(f.Match, self, number), strings.ReplaceAll(f.Actions, self, number)
+	}
+	return Program{Chain: s.Chain, Cookie: cookie, Flows: flows}
 }
 
-// emitter gathers one switch's flows. The cookie is also the switch's number in the metadata field.
+const (
+	// self stands for the cookie until that is known. It is also the switch's number in the metadata field.
+	self = "SELF"
+	// within matches the frames of this switch.
+	within = "metadata=" + self
+)
+
+// emitter gathers one switch's flows.
 type emitter struct {
 	Switch
-	cookie uint64
-	// within matches the frames of this switch.
-	within string
-	flows  []ovs.Flow
+	flows []ovs.Flow
 }
 
-func emit(s Switch, cookie uint64) []ovs.Flow {
-	e := emitter{Switch: s, cookie: cookie, within: fmt.Sprintf("metadata=%#x", cookie)}
+func emit(s Switch) []ovs.Flow {
+	e := emitter{Switch: s}
 	for _, port := range s.Ports {
 		e.ingress(port)
 		e.clock(port)
 		e.egress(port)
 	}
 	if slices.ContainsFunc(s.Ports, e.needsSizeCheck) {
-		e.add(tableSwitch, priorityDrop, e.within+",reg2=1", "drop")
+		e.add(tableSwitch, priorityDrop, within+",reg2=1", "drop")
 	}
 	e.forward()
-	e.add(tableEgress, priorityUsual, e.within+",reg1=0", sendTo(s.Ports))
+	e.add(tableEgress, priorityUsual, within+",reg1=0", sendTo(s.Ports))
 	return e.flows
 }
 
 func (e *emitter) add(table, priority int, match, actions string) {
-	e.flows = append(e.flows, ovs.Flow{Cookie: e.cookie, Table: table, Priority: priority, Match: match, Actions: actions})
+	e.flows = append(e.flows, ovs.Flow{Table: table, Priority: priority, Match: match, Actions: actions})
 }
 
 func (e *emitter) others(port Port, keep func(Port) bool) (others []Port) {
@@ -144,7 +154,7 @@ func (e *emitter) ingress(port Port) {
 	if port.VLAN != 0 {
 		priority, match, actions = priorityVLAN, fmt.Sprintf("%s,dl_vlan=%d", match, port.VLAN), "pop_vlan,"
 	}
-	actions += fmt.Sprintf("set_field:%#x->metadata,set_field:%#x->reg0,", e.cookie, port.key())
+	actions += fmt.Sprintf("set_field:%s->metadata,set_field:%#x->reg0,", self, port.key())
 	if len(e.others(port, func(p Port) bool { return p.Number == port.Number })) > 0 {
 		// OpenFlow sends nothing back to the port that it came from, even for another VLAN.
 		actions += "load:0xffff->in_port,"
@@ -160,21 +170,21 @@ func (e *emitter) forward() {
 	actions := fmt.Sprintf("resubmit(,%d)", tableEgress)
 	if len(e.Ports) > 2 {
 		// Learning a group address would turn everybody's broadcasts to one port.
-		e.add(tableSwitch, priorityDrop, e.within+",eth_src="+groupBit, "drop")
-		actions = fmt.Sprintf("learn(table=%d,cookie=%#x,hard_timeout=%d,limit=%d,delete_learned,%s,eth_dst=eth_src,load:reg0->reg1),resubmit(,%[1]d),%[6]s",
-			tableLearned, e.cookie, ageingSeconds, maxAddresses, e.within, actions)
+		e.add(tableSwitch, priorityDrop, within+",eth_src="+groupBit, "drop")
+		actions = fmt.Sprintf("learn(table=%d,cookie=%s,hard_timeout=%d,limit=%d,delete_learned,%s,eth_dst=eth_src,load:reg0->reg1),resubmit(,%[1]d),%[6]s",
+			tableLearned, self, ageingSeconds, maxAddresses, within, actions)
 	}
-	e.add(tableSwitch, priorityUsual, e.within, actions)
+	e.add(tableSwitch, priorityUsual, within, actions)
 }
 
 func (e *emitter) clock(port Port) {
 	if peers := e.others(port, func(p Port) bool { return port.PTP && p.Uplink || port.Uplink && p.PTP }); len(peers) > 0 {
-		e.add(tableSwitch, priorityException, fmt.Sprintf("%s,reg0=%#x,eth_dst=%s", e.within, port.key(), ptpAddress), sendTo(peers))
+		e.add(tableSwitch, priorityException, fmt.Sprintf("%s,reg0=%#x,eth_dst=%s", within, port.key(), ptpAddress), sendTo(peers))
 	}
 }
 
 func (e *emitter) egress(port Port) {
-	match, actions := fmt.Sprintf("%s,reg1=%#x", e.within, port.key()), fmt.Sprintf("output:%d", port.Number)
+	match, actions := fmt.Sprintf("%s,reg1=%#x", within, port.key()), fmt.Sprintf("output:%d", port.Number)
 	e.add(tableEgress, priorityException, fmt.Sprintf("%s,reg0=%#x", match, port.key()), "drop")
 	if port.VLAN != 0 {
 		const present = 0x1000

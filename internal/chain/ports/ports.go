@@ -106,6 +106,32 @@ func (all Interfaces) Match(namespace string, matchLabels map[string]string) (In
 		func() string { return "the labels " + labels.Set(matchLabels).String() })
 }
 
+// Index finds interfaces by label, for a caller that matches many ports.
+type Index map[[2]string]Interfaces
+
+// Index returns an index of the interfaces.
+func (all Interfaces) Index() Index {
+	index := Index{}
+	for _, i := range all {
+		for key, value := range i.Labels {
+			index[[2]string{key, value}] = append(index[[2]string{key, value}], i)
+		}
+	}
+	return index
+}
+
+// Match is Interfaces.Match for at least one label. It looks only at the interfaces that have the rarest.
+func (index Index) Match(namespace string, matchLabels map[string]string) (Interface, error) {
+	var rarest Interfaces
+	for key, value := range matchLabels {
+		have := index[[2]string{key, value}]
+		if rarest == nil || len(have) < len(rarest) {
+			rarest = have
+		}
+	}
+	return rarest.Match(namespace, matchLabels)
+}
+
 // Parent returns the interface that a vlan interface's parentInterfaceRef names: by the name
 // of the interface or of its set, or failing that by the device of a physical interface.
 func (all Interfaces) Parent(vlan Interface) (Interface, error) {

@@ -41,11 +41,16 @@ func TestAPortMatchesExactlyOneLiveInterfaceOfItsNodeAndNamespace(t *testing.T) 
 		found, err := all.Match("a", set{"port": port})
 		require.NoError(t, err)
 		assert.Equal(t, want, found.ID())
+		indexed, err := all.Index().Match("a", set{"port": port, "role": "uplink"})
+		require.NoError(t, err)
+		assert.Equal(t, found, indexed)
 	}
 	_, err := all.Match("a", set{"role": "uplink"})
 	require.EqualError(t, err, "2 interfaces match the labels role=uplink (up0-x1; up1)")
 	_, err = all.Match("a", set{"port": "0", "spare": ""})
 	require.EqualError(t, err, "no interface matches the labels port=0,spare=", "an empty value is not a missing label")
+	_, err = all.Index().Match("a", set{"port": "0", "spare": ""})
+	require.EqualError(t, err, "no interface matches the labels port=0,spare=")
 }
 
 func TestAVLANNamesItsParentByInterfaceSetOrDevice(t *testing.T) {

@@ -103,96 +103,72 @@ func (c Client) Read(ctx context.Context) (*State, error) {
 	return state, nil
 }
 
+// row has the columns of all the tables that are read.
+type row struct {
+	UUID         text   `json:"_uuid"`
+	Name         string `json:"name"`
+	IDs          pairs  `json:"external_ids"`
+	Types        texts  `json:"iface_types"`
+	Ports        texts  `json:"ports"`
+	DatapathType string `json:"datapath_type"`
+	FailMode     text   `json:"fail_mode"`
+	Interfaces   texts  `json:"interfaces"`
+	Type         string `json:"type"`
+	Options      pairs  `json:"options"`
+	MTURequest   number `json:"mtu_request"`
+	Number       number `json:"ofport"`
+	Error        text   `json:"error"`
+	MTU          number `json:"mtu"`
+	AdminState   text   `json:"admin_state"`
+}
+
 func parseState(data []byte) (*State, error) {
 	var tables []struct {
-		Rows           []row
-		Error, Details string
+		Rows    []*row `json:"rows"`
+		Error   string `json:"error"`
+		Details string `json:"details"`
 	}
 	if err := json.Unmarshal(data, &tables); err != nil {
 		return nil, err
 	}
 	for _, table := range tables {
-		if table.Error != "" {
+		if table.Error != "" || slices.Contains(table.Rows, nil) {
 			return nil, fmt.Errorf("%s: %s", table.Error, table.Details)
 		}
 	}
 	if len(tables) != 4 || len(tables[0].Rows) != 1 {
 		return nil, errors.New("it has not been initialized")
 	}
-	s := &State{Types: tables[0].Rows[0].texts("iface_types"), Bridges: map[string]Bridge{}, Ports: map[string]*Port{}}
-	bridgeOf := map[string]string{}
+	s := &State{Bridges: map[string]Bridge{}, Ports: make(map[string]*Port, len(tables[3].Rows))}
+	for _, portType := range tables[0].Rows[0].Types {
+		s.Types = append(s.Types, string(portType))
+	}
+	bridgeOf := make(map[text]string, len(tables[2].Rows))
 	for _, r := range tables[1].Rows {
-		name := r.text("name")
-		s.Bridges[name] = Bridge{
-			Userspace: !slices.Contains([]string{"", "system"}, r.text("datapath_type")),
-			Secure:    r.text("fail_mode") == "secure", IDs: r.pairs("external_ids"),
-		}
-		for _, port := range r.texts("ports") {
-			bridgeOf[port] = name
+		s.Bridges[r.Name] = Bridge{Userspace: r.DatapathType != "" && r.DatapathType != "system", Secure: r.FailMode == "secure", IDs: r.IDs}
+		for _, port := range r.Ports {
+			bridgeOf[port] = r.Name
 		}
 	}
-	interfaces := make(map[string]row, len(tables[3].Rows))
+	interfaces := make(map[text]*row, len(tables[3].Rows))
 	for _, r := range tables[3].Rows {
-		interfaces[r.text("_uuid")] = r
+		interfaces[r.UUID] = r
 	}
 	for _, r := range tables[2].Rows {
-		name, bridge, members := r.text("name"), bridgeOf[r.text("_uuid")], r.texts("interfaces")
-		s.Ports[name] = &Port{Name: name, Bridge: bridge, Bonded: true}
-		for _, member := range members {
+		for _, member := range r.Interfaces {
 			i := interfaces[member]
-			port := &Port{
-				Name: i.text("name"), Bridge: bridge, Type: i.text("type"), Peer: i.pairs("options")["peer"],
-				MTURequest: i.number("mtu_request"), IDs: i.pairs("external_ids"), PortIDs: r.pairs("external_ids"),
-				Number: i.number("ofport"), Error: i.text("error"), MTU: i.number("mtu"), Down: i.text("admin_state") == "down",
+			if i == nil {
+				return nil, fmt.Errorf("port %s has an interface that does not exist", r.Name)
 			}
-			port.Bonded = len(members) > 1 || port.Name != name
-			s.Ports[port.Name] = port
+			s.Ports[i.Name] = &Port{
+				Name: i.Name, Bridge: bridgeOf[r.UUID], Type: i.Type, Peer: i.Options["peer"], MTURequest: int(i.MTURequest),
+				IDs: i.IDs, PortIDs: r.IDs, Bonded: len(r.Interfaces) > 1 || i.Name != r.Name,
+				Number: int(i.Number), Error: string(i.Error), MTU: int(i.MTU), Down: i.AdminState == "down",
+			}
+		}
+		if s.Ports[r.Name] == nil {
+			s.Ports[r.Name] = &Port{Name: r.Name, Bridge: bridgeOf[r.UUID], Bonded: true}
 		}
 	}
 	return s, nil
-}
-
-// row is a row in the notation of RFC 7047, where a value is an atom, ["uuid", id], ["set", values] or ["map", pairs].
-type row map[string]any
-
-// untag returns the elements of a set or a map, and otherwise the value alone.
-func untag(value any) []any {
-	if tagged, ok := value.([]any); ok && len(tagged) == 2 {
-		if elements, ok := tagged[1].([]any); ok {
-			return elements
-		}
-	}
-	return []any{value}
-}
-
-func atomText(value any) string {
-	if uuid, ok := value.([]any); ok && len(uuid) == 2 {
-		value = uuid[1]
-	}
-	text, _ := value.(string)
-	return text
-}
-
-func (r row) text(column string) string { return atomText(r[column]) }
-
-func (r row) number(column string) int {
-	number, _ := r[column].(float64)
-	return int(number)
-}
-
-func (r row) texts(column string) (texts []string) {
-	for _, element := range untag(r[column]) {
-		texts = append(texts, atomText(element))
-	}
-	return texts
-}
-
-func (r row) pairs(column string) map[string]string {
-	pairs := map[string]string{}
-	for _, element := range untag(r[column]) {
-		if pair, ok := element.([]any); ok && len(pair) == 2 {
-			pairs[atomText(pair[0])] = atomText(pair[1])
-		}
-	}
-	return pairs
 }

@@ -86,8 +86,8 @@ func (t *Transaction) putIDs(table, name string, current, wanted map[string]stri
 }
 
 // quote makes any text one value for ovs-vsctl, which reads strings as JSON does.
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) //nolint:errchkjson // A string always encodes.
+func quote(value string) string {
+	quoted, _ := json.Marshal(value) //nolint:errchkjson // A string always encodes.
 	return string(quoted)
 }
 
