@@ -6,6 +6,7 @@ package switches
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -56,7 +57,8 @@ func Run(ctx context.Context, config *rest.Config, up func(node string) bool, lo
 			return kube.Request("", nodeOf(o))
 		}))
 	}
-	if err := b.Complete(kube.Quietly(&reconciler{client: mgr.GetClient(), up: up})); err != nil {
+	r := &reconciler{client: mgr.GetClient(), up: up}
+	if err := errors.Join(b.WatchesRawSource(&r.wake).Complete(kube.Quietly(r)), mgr.Add(manager.RunnableFunc(r.watchForReturns))); err != nil {
 		return err
 	}
 	if err := mgr.Start(ctx); ctx.Err() == nil {
@@ -82,6 +84,21 @@ func nodeOf(object client.Object) string {
 type reconciler struct {
 	client client.Client
 	up     func(node string) bool
+	// down holds the keys of the nodes that have work waiting.
+	down sync.Map
+	wake kube.Waker
+}
+
+func (r *reconciler) watchForReturns(ctx context.Context) error {
+	wait.UntilWithContext(ctx, func(context.Context) {
+		for key := range r.down.Range {
+			if node := key.(client.ObjectKey); r.up(node.Name) {
+				r.down.Delete(node)
+				r.wake.Wake(node)
+			}
+		}
+	}, pollInterval)
+	return nil
 }
 
 // Reconcile reports on all that one node has.
@@ -101,7 +118,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	if !r.up(request.Name) {
-		return reconcile.Result{RequeueAfter: pollInterval}, nil
+		r.down.Store(request.NamespacedName, nil)
+		return reconcile.Result{}, nil
 	}
 	n := newNode(request.Name, single.Items, grouped.Items, pods.Items)
 	var errs []error

@@ -21,8 +21,10 @@ import (
 
 // Mere progress is written at most once in a time that grows with the set, within these bounds.
 const (
-	pacePerNode      = 10 * time.Millisecond
-	minPace, maxPace = 500 * time.Millisecond, 5 * time.Second
+	pacePerNode      = 20 * time.Millisecond
+	minPace, maxPace = 500 * time.Millisecond, 20 * time.Second
+	// maxReadyPace applies instead while the stored status claims that all is well.
+	maxReadyPace = 2 * time.Second
 )
 
 // reconcileSet keeps a set's finalizer and status.
@@ -65,7 +67,10 @@ func (f *family[S]) reconcileSet(ctx context.Context, request reconcile.Request)
 		return reconcile.Result{}, nil
 	}
 
-	now, pace := f.clock.Now(), min(max(pacePerNode*time.Duration(len(selected)+len(placements)), minPace), maxPace)
+	now, pace := f.clock.Now(), min(max(pacePerNode*time.Duration(max(len(selected), len(placements))), minPace), maxPace)
+	if meta.IsStatusConditionTrue(*f.view(before).conditions, f.ready) {
+		pace = min(pace, maxReadyPace)
+	}
 	if early := f.written.Early(key, now, pace); early > 0 && !milestone(f.view(before), f.view(set)) {
 		return reconcile.Result{RequeueAfter: early}, nil
 	}
