@@ -116,7 +116,7 @@ func intact(archive []byte) bool {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err == nil {
 		unzipped.Multistream(false)
-		_, err = io.Copy(io.Discard, unzipped)
+		_, err = io.Copy(io.Discard, io.LimitReader(unzipped, maxStored))
 	}
 	return err == nil
 }

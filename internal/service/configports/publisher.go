@@ -140,7 +140,7 @@ func (p *Publisher) Publish(ctx context.Context, service *svcv1.DPUService, back
 
 // Withdraw deletes what was published for a service.
 func (p *Publisher) Withdraw(ctx context.Context, service *svcv1.DPUService) error {
-	for _, list := range []client.ObjectList{&discoveryv1.EndpointSliceList{}, &corev1.EndpointsList{}, &corev1.ServiceList{}} { //nolint:staticcheck // See endpoints.
+	for _, list := range []client.ObjectList{&discoveryv1.EndpointSliceList{}, &corev1.EndpointsList{}, &corev1.ServiceList{}} {
 		if err := p.client.List(ctx, list, client.InNamespace(service.Namespace), client.MatchingLabels{publishedLabel: service.Name}); err != nil {
 			return err
 		}

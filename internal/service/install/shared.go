@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -112,7 +113,7 @@ func (p *pass) putPolicy(ctx context.Context, tenants []Tenant) error {
 
 // dropMirrors deletes our copies of Secrets other than those given.
 func (p *pass) dropMirrors(ctx context.Context, wanted []*corev1.Secret) error {
-	copies, err := p.watches.secretsIn(ctx, p.key.Namespace)
+	copies, err := p.ownSecrets(ctx)
 	if err != nil {
 		return err
 	}
@@ -126,6 +127,22 @@ func (p *pass) dropMirrors(ctx context.Context, wanted []*corev1.Secret) error {
 		}
 	}
 	return nil
+}
+
+// ownSecrets returns our Secrets in the service's namespace. A removal is the service's
+// last pass, so it cannot leave what the cache has not seen yet for a later one.
+func (p *pass) ownSecrets(ctx context.Context) ([]*object, error) {
+	if p.order.Mode != Remove {
+		return p.watches.secretsIn(ctx, p.key.Namespace)
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(secretKind.GroupVersion().WithKind("SecretList"))
+	err := p.api.List(ctx, list, client.InNamespace(p.key.Namespace), client.MatchingLabels{ownerLabel: ""})
+	secrets := make([]*object, len(list.Items))
+	for i := range list.Items {
+		secrets[i] = &list.Items[i]
+	}
+	return secrets, err
 }
 
 // shared converts an object, and labels it as ours.
@@ -156,9 +173,10 @@ func (p *pass) put(ctx context.Context, typed client.Object, fields ...string) e
 	labelled := func(live *object) bool {
 		return reflect.DeepEqual(live.GetLabels(), kube.Merged(live.GetLabels(), wanted.GetLabels()))
 	}
-	cached, err := p.watches.get(ctx, wanted)
-	if err != nil || cached != nil && same(cached) && labelled(cached) {
-		return err
+	if p.order.Mode != Remove {
+		if cached, err := p.watches.get(ctx, wanted); err != nil || cached != nil && same(cached) && labelled(cached) {
+			return err
+		}
 	}
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, raced, func() error {

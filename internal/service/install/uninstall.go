@@ -55,8 +55,9 @@ func (p *pass) uninstallOne(ctx context.Context, h helm, past history) error {
 			}
 		}
 		if err != nil {
+			// Helm stamps the revision once the pre-delete hooks have run.
 			now, readErr := h.history(last.Name)
-			if readErr != nil || len(now) > 0 && now.last().Info.Deleted.IsZero() {
+			if readErr != nil || len(now) > 0 && now.last().Info.Deleted.Equal(last.Info.Deleted) {
 				return err
 			}
 			log.FromContext(ctx).Error(err, "Helm left an uninstall unfinished, so its objects are deleted one by one", "release", last.Name)

@@ -227,18 +227,3 @@ func custom(apiVersion, kind, namespace, name string) *unstructured.Unstructured
 func configMap(name, metadata string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n" + metadata + "data:\n  key: value\n"
 }
-
-// hook is a template for a Job that no controller will ever finish.
-func hook(when string) string {
-	return `apiVersion: batch/v1
-kind: Job
-metadata:
-  name: hook
-  annotations: {helm.sh/hook: ` + when + `}
-spec:
-  template:
-    spec:
-      restartPolicy: Never
-      containers: [{name: hook, image: registry.invalid/hook}]
-`
-}

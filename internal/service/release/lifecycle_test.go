@@ -91,6 +91,14 @@ func TestDriftIsRepairedWithoutANewRevision(t *testing.T) {
 	require.Equal(t, before, east.revisions(t, service.Namespace))
 }
 
+func chartFile(t *testing.T) string {
+	archive, err := charts.Chart{Name: "manual", Version: "0.1.0"}.Archive()
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "manual.tgz")
+	require.NoError(t, os.WriteFile(file, archive, 0o600))
+	return file
+}
+
 func TestWhatHelmDoesByHandIsUndone(t *testing.T) {
 	t.Parallel()
 	service := newService(begin(t), "meddled")
@@ -99,7 +107,9 @@ func TestWhatHelmDoesByHandIsUndone(t *testing.T) {
 	awaitCondition(t, service, reconciled, success)
 
 	// It is paused meanwhile, so that two Helms do not work on the release at once.
-	for _, command := range [][]string{{"rollback", "east-meddled", "--force-conflicts"}, {"uninstall", "east-meddled"}} {
+	for _, command := range [][]string{
+		{"rollback", "east-meddled", "--force-conflicts"}, {"upgrade", "east-meddled", chartFile(t), "--force-conflicts", "--reset-values"}, {"uninstall", "east-meddled"},
+	} {
 		host.edit(t, service, func() { service.Spec.Paused = true })
 		awaitCondition(t, service, reconciled, success)
 		east.helm(t, service.Namespace, command...)
@@ -213,11 +223,7 @@ func TestSomeoneElsesReleaseAndObjectsAreLeftAlone(t *testing.T) {
 	first := newService(namespace, "first")
 	first.Spec.HelmChart.Source.ReleaseName = "shared"
 	deploy(t, first)
-	archive, err := charts.Chart{Name: "manual", Version: "0.1.0"}.Archive()
-	require.NoError(t, err)
-	file := filepath.Join(t.TempDir(), "manual.tgz")
-	require.NoError(t, os.WriteFile(file, archive, 0o600))
-	east.helm(t, namespace, "install", "east-manual", file)
+	east.helm(t, namespace, "install", "east-manual", chartFile(t))
 	theirs := &corev1.ConfigMap{ObjectMeta: named(namespace, "theirs"), Data: map[string]string{"key": "mine"}}
 	east.add(t, theirs)
 

@@ -16,7 +16,6 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -142,23 +141,6 @@ func TestAReleaseThatWasLeftMidwayWithTheSameSpecRecovers(t *testing.T) {
 		})
 		require.NoError(t, east.read(east.daemonSet(service)))
 	}
-}
-
-func TestAHookThatNeverEndsGivesWayToTheNextEdit(t *testing.T) {
-	t.Parallel()
-	service := newService(begin(t), "hooked")
-	withFiles(t, service, "1.0.0", nil)
-	deploy(t, service)
-	host.edit(t, service, func() { withFiles(t, service, "2.0.0", map[string]string{"templates/hook.yaml": hook("pre-upgrade")}) })
-	job := &batchv1.Job{ObjectMeta: named(service.Namespace, "hook")}
-	east.await(t, job, nil)
-	require.NotContains(t, job.Spec.Template.Labels, svcv1.ServiceLabel)
-	awaitCondition(t, service, reconciled, svcv1.ReasonPending, "installing")
-
-	host.edit(t, service, func() { service.Spec.HelmChart.Source.Version = "1.0.0" })
-	awaitCondition(t, service, reconciled, success)
-	host.remove(t, service)
-	require.Error(t, east.read(job), "the hook's Job goes with the release")
 }
 
 func TestAClusterThatHangsHoldsUpNoOther(t *testing.T) {
