@@ -203,7 +203,7 @@ func TestAReleaseFollowsItsSelectorAndItsName(t *testing.T) {
 	require.NoError(t, west.read(&corev1.ConfigMap{ObjectMeta: named(service.Namespace, "fixed-name")}))
 
 	host.edit(t, service, func() { service.Spec.DPUClusterSelector.MatchLabels["side"] = "north" })
-	awaitCondition(t, service, ready, svcv1.ReasonPending, "no DPUCluster is selected")
+	awaitCondition(t, service, reconciled, svcv1.ReasonPending, "no DPUCluster is selected")
 	eventually(t, func(t *assert.CollectT) { assert.Empty(t, west.revisions(t, service.Namespace)) })
 }
 

@@ -176,6 +176,7 @@ func TestAClusterThatHangsHoldsUpNoOther(t *testing.T) {
 
 	west.setPhase(t, provisioningv1.ClusterNotReady)
 	awaitCondition(t, both, reconciled, success)
+	awaitCondition(t, crowd[0], reconciled, svcv1.ReasonPending, "west: the cluster is not Ready")
 	east.run(t, both, 2)
 	awaitCondition(t, both, svcv1.ConditionApplicationsReady, svcv1.ReasonPending, "west: the cluster is not Ready")
 	require.NoError(t, host.Delete(t.Context(), gone))

@@ -55,7 +55,7 @@ func undecided(service *svcv1.DPUService, places []*place) bool {
 	})
 }
 
-// setApplications sums up the reports. A cluster that is away counts only against readiness.
+// setApplications sums up the reports. A cluster that is away counts only against readiness, unless all are.
 func (r *reconciler) setApplications(stages kube.Stages, places []*place, paused bool) {
 	installing := pending("installing the release")
 	selected := slices.DeleteFunc(slices.Clone(places), func(p *place) bool { return !p.selected })
@@ -65,7 +65,7 @@ func (r *reconciler) setApplications(stages kube.Stages, places []*place, paused
 		}
 		return p.report.Prerequisites
 	}))
-	set(stages, svcv1.ConditionApplicationsReconciled, r.worst(places, func(p *place) install.Problem {
+	released := r.worst(places, func(p *place) install.Problem {
 		switch {
 		case p.away || !p.selected && (!p.recorded || paused):
 			return none
@@ -75,7 +75,7 @@ func (r *reconciler) setApplications(stages kube.Stages, places []*place, paused
 			return installing
 		}
 		return p.report.Release
-	}))
+	})
 	ready := r.worst(selected, func(p *place) install.Problem {
 		switch {
 		case p.away:
@@ -88,6 +88,11 @@ func (r *reconciler) setApplications(stages kube.Stages, places []*place, paused
 	if len(selected) == 0 {
 		ready = pending("no DPUCluster is selected")
 	}
+	// A DPUDeployment moves nodes to a release that is reconciled, so that must mean one exists.
+	if !slices.ContainsFunc(selected, func(p *place) bool { return !p.away }) {
+		released = cmp.Or(released, ready)
+	}
+	set(stages, svcv1.ConditionApplicationsReconciled, released)
 	set(stages, svcv1.ConditionApplicationsReady, ready)
 }
 
