@@ -26,9 +26,6 @@ import (
 )
 
 const (
-	// passInterval is the least time between two passes over one generation.
-	// Each looks at every node, so a burst of events is better answered once.
-	passInterval = 400 * time.Millisecond
 	// retryInterval follows a request that failed.
 	retryInterval = 10 * time.Second
 
@@ -51,6 +48,8 @@ type policyReconciler struct {
 	// published is the policy that the nodes' rollout was made from.
 	published       version
 	passed, written kube.Pacer
+	// size is the number of nodes at the last pass.
+	size int
 }
 
 // version identifies a policy's spec. The zero value stands for no policy.
@@ -88,7 +87,7 @@ func (r *policyReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		return reconcile.Result{}, nil
 	}
 	current := version{policy.UID, policy.Generation}
-	if early := r.passed.Early(request.NamespacedName, p.now, passInterval); early > 0 && current == r.published {
+	if early := r.passed.Early(request.NamespacedName, p.now, r.passInterval()); early > 0 && current == r.published {
 		return reconcile.Result{RequeueAfter: early}, nil
 	}
 	r.passed.Mark(request.NamespacedName, p.now)
@@ -97,7 +96,7 @@ func (r *policyReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	if err := r.Cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	p.cluster = nodes.Items
+	p.cluster, r.size = nodes.Items, len(nodes.Items)
 	states := make([]nicv1.AppliedState, len(stack.Components))
 	for i := range stack.Components {
 		states[i] = p.visit(ctx, &stack.Components[i])
@@ -109,6 +108,22 @@ func (r *policyReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+// passInterval is the least time between two passes over one generation. Each looks
+// at every node, so a burst of events is better answered once, unless hosts wait for the answer.
+func (r *policyReconciler) passInterval() time.Duration {
+	const shortest, longest = 200 * time.Millisecond, 2 * time.Second
+	awaited := r.catalog.lookups.Pending(policyKey)
+	if rollout := r.nodes.rollout.Load(); rollout != nil {
+		for _, target := range rollout.Targets {
+			awaited = awaited || !target.Observed
+		}
+	}
+	if awaited {
+		return shortest
+	}
+	return min(max(shortest, time.Duration(r.size)*10*time.Millisecond), longest)
 }
 
 // publish hands a rollout to the node reconciler, unless it has the same.

@@ -39,6 +39,8 @@ const (
 	stackName = "nic"
 	// indexByNode finds a node's driver pods.
 	indexByNode = "node"
+	// nodeWorkers keeps the write gate busy. Each further one is a stack to grow and to scan.
+	nodeWorkers = 32
 )
 
 // Options replace defaults that a policy has no field for.
@@ -109,7 +111,7 @@ func (r *nodeReconciler) setup(mgr manager.Manager, pods cache.Cache) error {
 		return kube.Request("", upgrade.NodeOf(pod))
 	})
 	return builder.ControllerManagedBy(mgr).Named("nicnode").
-		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: nodeWorkers}).
 		For(&corev1.Node{}, builder.WithPredicates(kube.Changed(nodeMatters))).
 		Watches(&maintenancev1.HostMaintenance{}, ofHost).
 		WatchesRawSource(source.Kind[client.Object](pods, &corev1.Pod{}, ofPod)).

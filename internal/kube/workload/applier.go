@@ -2,14 +2,11 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,9 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -61,13 +56,17 @@ type Applier struct {
 
 	mu      sync.Mutex
 	settled map[types.UID]settled
+	// tidy has the objects of each set that is known to have no others. It is nil without Sources.
+	tidy map[setKey][]types.UID
 }
 
 // NewApplier adds an Applier's cache to the manager.
 func NewApplier(mgr manager.Manager, options Options) (*Applier, error) {
 	own, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
-		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mgr.GetRESTMapper(), nil }
+		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+			return &quickMapper{RESTMapper: mgr.GetRESTMapper()}, nil
+		}
 		o.Client = kube.ManagerOptions().Client
 		o.Cache = cache.Options{
 			DefaultLabelSelector: labels.SelectorFromSet(labels.Set{StackLabel: options.Stack}),
@@ -82,15 +81,6 @@ func NewApplier(mgr manager.Manager, options Options) (*Applier, error) {
 		return nil, fmt.Errorf("the cache of stack %s: %w", options.Stack, err)
 	}
 	return &Applier{Cache: own.GetCache(), client: own.GetClient(), options: options, settled: map[types.UID]settled{}}, mgr.Add(own)
-}
-
-// Sources hand every event of the stack's objects to a controller.
-func (a *Applier) Sources(events handler.EventHandler) []source.Source {
-	sources := make([]source.Source, len(a.options.Kinds))
-	for i, kind := range a.options.Kinds {
-		sources[i] = source.Kind(a.Cache, kind, events)
-	}
-	return sources
 }
 
 // Set is objects that come and go together.
@@ -110,6 +100,10 @@ type Set struct {
 	Spare func(client.Object) bool
 }
 
+func (s Set) membership() client.MatchingLabels {
+	return client.MatchingLabels{SetLabel: s.Name, OwnerLabel: string(s.Owner.GetUID())}
+}
+
 // Outcome is how a set stands.
 type Outcome struct {
 	// Live has the server's version of each of the set's objects.
@@ -122,10 +116,9 @@ type Outcome struct {
 // those that it no longer has. After a failure it deletes nothing.
 func (a *Applier) Sync(ctx context.Context, set Set) (Outcome, error) {
 	var outcome Outcome
-	membership := client.MatchingLabels{SetLabel: set.Name, OwnerLabel: string(set.Owner.GetUID())}
 	for _, object := range set.Objects {
 		object, _ = object.DeepCopyObject().(client.Object)
-		object.SetLabels(kube.Merged(object.GetLabels(), set.Labels, membership))
+		object.SetLabels(kube.Merged(object.GetLabels(), set.Labels, set.membership()))
 		if home := set.Owner.GetNamespace(); home == "" || home == object.GetNamespace() {
 			if err := controllerutil.SetControllerReference(set.Owner, object, a.client.Scheme()); err != nil {
 				return outcome, err
@@ -141,20 +134,9 @@ func (a *Applier) Sync(ctx context.Context, set Set) (Outcome, error) {
 		}
 	}
 
-	var errs []error
-	for _, kind := range slices.Concat(a.options.Kinds, set.MoreKinds) {
-		existing, err := a.list(ctx, kind, membership)
-		errs = append(errs, err)
-		for _, object := range existing {
-			wanted := slices.ContainsFunc(outcome.Live, func(live client.Object) bool { return live.GetUID() == object.GetUID() })
-			if wanted || (set.Spare != nil && set.Spare(object)) {
-				continue
-			}
-			outcome.Leaving = append(outcome.Leaving, a.describe(object))
-			errs = append(errs, a.delete(ctx, object))
-		}
-	}
-	return outcome, errors.Join(errs...)
+	leaving, err := a.prune(ctx, set, outcome.Live)
+	outcome.Leaving = append(outcome.Leaving, leaving...)
+	return outcome, err
 }
 
 // Get reads one of the stack's objects, as of the Applier's latest write.
@@ -165,42 +147,6 @@ func (a *Applier) Get(ctx context.Context, key client.ObjectKey, object client.O
 // List is Get for many. With it an Applier is a client.Reader.
 func (a *Applier) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	return a.client.List(ctx, list, options...)
-}
-
-func (a *Applier) list(ctx context.Context, kind client.Object, membership client.MatchingLabels) ([]client.Object, error) {
-	gvk, err := a.client.GroupVersionKindFor(kind)
-	if err != nil {
-		return nil, err
-	}
-	list, err := empty[client.ObjectList](a.client.Scheme(), gvk.GroupVersion().WithKind(gvk.Kind+"List"))
-	if err != nil {
-		return nil, err
-	}
-	if err := a.client.List(ctx, list, membership); err != nil {
-		return nil, err
-	}
-	var objects []client.Object
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		if object, ok := item.(client.Object); ok {
-			objects = append(objects, object)
-		}
-		return nil
-	})
-	return objects, err
-}
-
-func (a *Applier) delete(ctx context.Context, object client.Object) error {
-	a.mu.Lock()
-	delete(a.settled, object.GetUID())
-	a.mu.Unlock()
-	if object.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	err := a.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting %s: %w", a.describe(object), err)
-	}
-	return nil
 }
 
 func (a *Applier) describe(object client.Object) string {

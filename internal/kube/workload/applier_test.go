@@ -19,9 +19,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
@@ -75,6 +78,11 @@ func (r *rig) restart() {
 		&appsv1.DaemonSet{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{},
 	}})
 	require.NoError(r, err)
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+	r.Cleanup(queue.ShutDown)
+	for _, events := range r.applier.Sources(handler.Funcs{}) {
+		require.NoError(r, events.Start(r.Context(), queue))
+	}
 	go func(ctx context.Context) { _ = mgr.Start(ctx) }(r.Context())
 	require.True(r, r.applier.Cache.WaitForCacheSync(r.Context()))
 }
@@ -173,6 +181,17 @@ func TestOnlyTheSetsOwnObjectsArePruned(t *testing.T) {
 	for _, name := range []string{"theirs", "kept", "sibling", "config"} {
 		assert.NoError(t, r.api.Get(t.Context(), client.ObjectKey{Namespace: r.namespace, Name: name}, &corev1.ConfigMap{}))
 	}
+}
+
+func TestAStrayIsPrunedFromASetThatWasTidy(t *testing.T) {
+	r := newRig(t)
+	r.sync(r.objects()...)
+	r.sync(r.objects()...)
+	stray := workload.File(r.namespace, "stray", "a", "")
+	stray.Labels = r.daemonSet().Labels
+	require.NoError(t, r.api.Create(t.Context(), stray))
+	require.Eventually(t, func() bool { return r.sync(r.objects()...) > 0 }, time.Minute, 10*time.Millisecond)
+	assert.True(t, apierrors.IsNotFound(r.api.Get(t.Context(), client.ObjectKeyFromObject(stray), stray)))
 }
 
 func TestARefusedObjectPrunesNothing(t *testing.T) {

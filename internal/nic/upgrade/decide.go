@@ -4,6 +4,7 @@ package upgrade
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -202,6 +203,8 @@ func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
 		if answer.Step == maintenancev1.StepVerify && d.verified() {
 			d.Change.State = maintenancev1.ChangeConfirmed
 		}
+	case turn && d.alone() && d.verified():
+		d.report(maintenancev1.ChangeConfirmed, "")
 	case turn && Loaded(d.pod):
 		d.report(maintenancev1.ChangeStaged, "")
 	case d.pod != nil:
@@ -209,6 +212,13 @@ func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
 	default:
 		d.report(maintenancev1.ChangePending, "")
 	}
+}
+
+// alone reports whether nothing else is to happen to the host that the driver would have to outlast.
+func (d *decider) alone() bool {
+	return len(d.host.Status.Changes) == 1 && !slices.ContainsFunc(d.host.Spec.Changes, func(c maintenancev1.Change) bool {
+		return c.Name != nicv1.DriverChange && c.State != maintenancev1.ChangeConfirmed
+	})
 }
 
 // verified reports whether the driver is loaded in the boot that the host is released in.

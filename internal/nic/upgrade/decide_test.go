@@ -100,8 +100,6 @@ func TestAnUpgradeShowsEachStateAndDeletesThePodOnlyInItsTurn(t *testing.T) {
 	assert.Equal(t, "pod-restart-required wait=true", s.shows())
 
 	s.run("new")
-	assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
-	s.answer(maintenancev1.StepVerify)
 	assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
 	assert.Equal(t, "uncordon-required wait=false", s.shows())
 	s.Host.Status = maintenancev1.HostMaintenanceStatus{}
@@ -112,7 +110,8 @@ func TestAnUpgradeShowsEachStateAndDeletesThePodOnlyInItsTurn(t *testing.T) {
 func TestAStatusFromBeforeTheRebootConfirmsNothing(t *testing.T) {
 	s := inTurn()
 	status := s.run("new")
-	s.decide()
+	s.Host.Spec.Changes = append(s.Host.Spec.Changes, maintenancev1.Change{Name: "flash", State: maintenancev1.ChangePending})
+	assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 	s.answer(maintenancev1.StepVerify)
 	s.Host.Status.Stop.Reboot = &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute)))}
 	assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
