@@ -36,9 +36,9 @@ type admitter struct {
 
 	// floor has the versions that the API server held when this process began
 	// to lead. Nothing is decided until the cache has caught up with them.
-	floor    map[string]string
-	caughtUp bool
-	lastPass time.Time
+	floor           map[string]string
+	caughtUp        bool
+	began, lastPass time.Time
 
 	// facts spares a pass the Nodes and DPUNodes of the hosts that have not changed.
 	facts           map[string]machineFacts
@@ -84,6 +84,7 @@ func (a *admitter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 	if !a.caughtUp {
+		a.began = now
 		if err := a.catchUp(ctx, list.Items); err != nil {
 			return reconcile.Result{}, err
 		}
@@ -132,7 +133,7 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 	if err != nil {
 		return schedule.Snapshot{}, err
 	}
-	snapshot := schedule.Snapshot{Now: now, Rules: rules, Retracting: a.retractions.observe(hosts, rules, now)}
+	snapshot := schedule.Snapshot{Now: now, Began: a.began, Rules: rules, Retracting: a.retractions.observe(hosts, rules, now)}
 	if a.machinesChanged.Swap(false) {
 		a.facts = nil
 	}

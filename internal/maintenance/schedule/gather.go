@@ -8,6 +8,9 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 )
 
+// leastQuietAfterStart holds even past the cap. It is short, so that a manager that keeps dying still admits hosts.
+const leastQuietAfterStart = time.Second
+
 func (d *decider) noteRegistrations(q *queue) {
 	for _, change := range q.changes {
 		if d.Now.Sub(change.registered) < d.Rules.Quiet && change.registered.After(d.registering[change.Requestor]) {
@@ -55,7 +58,8 @@ func (d *decider) gather(q *queue) (Verdict, time.Time) {
 // for long enough, and so has every requestor that has not reached it. A
 // requestor that has reached it does not hold it back by going on to other hosts.
 func (d *decider) quietAt(q *queue) time.Time {
-	var latest time.Time
+	// The last manager may have died between two registrations. The time since then was not quiet, only unwatched.
+	latest := d.Began
 	for _, change := range q.changes {
 		latest = later(latest, change.registered)
 	}
@@ -66,7 +70,7 @@ func (d *decider) quietAt(q *queue) time.Time {
 	}
 	quiet, capped := latest.Add(d.Rules.Quiet), q.oldest.Add(d.Rules.MaxGather)
 	if capped.Before(quiet) {
-		return capped
+		return later(capped, d.Began.Add(min(d.Rules.Quiet, leastQuietAfterStart)))
 	}
 	return quiet
 }

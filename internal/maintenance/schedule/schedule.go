@@ -12,7 +12,9 @@ import (
 
 // Snapshot is the fleet at one moment.
 type Snapshot struct {
-	Now   time.Time
+	Now time.Time
+	// Began is when this manager began to decide.
+	Began time.Time
 	Rules Rules
 	Hosts []Host
 	// Retracting has the requestors that are taking changes back, and until when their others wait.
