@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,10 +32,14 @@ type reconciler struct {
 	applier    *workload.Applier
 	shared     cache.Cache
 	controller controller.Controller
+	images     images
+	written    kube.Pacer
+	// claiming lets one DeviceConfig at a time take on Nodes.
+	claiming sync.Mutex
+
+	watching sync.Mutex
 	// watched has the optional CRDs whose kinds are watched.
 	watched map[string]bool
-	images  images
-	written kube.Pacer
 }
 
 // pass is one reconcile of one DeviceConfig. The other objects in it are the cache's own: copy before editing.
@@ -102,6 +107,8 @@ func (p *pass) run(ctx context.Context) error {
 		if err := p.claim(ctx); err != nil {
 			return err
 		}
+	}
+	if p.refusal == "" {
 		// Whatever fails here, hosts that are down must still be seen through.
 		p.applied = p.apply(ctx)
 	}

@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,9 @@ const (
 // unloads the old driver whether or not it has, so no host is stopped before then.
 type images struct {
 	lookups kube.Background[listing]
-	latest  map[client.ObjectKey]*listing
+
+	mu     sync.Mutex
+	latest map[client.ObjectKey]*listing
 }
 
 // listing is what a repository held when it was last asked.
@@ -38,7 +41,22 @@ type listing struct {
 
 func (i *images) forget(key client.ObjectKey) {
 	i.lookups.Forget(key)
+	i.mu.Lock()
+	defer i.mu.Unlock()
 	delete(i.latest, key)
+}
+
+// known returns a DeviceConfig's listing, which only its own reconciles touch.
+func (i *images) known(key client.ObjectKey, id string, now time.Time) *listing {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.latest == nil {
+		i.latest = map[client.ObjectKey]*listing{}
+	}
+	if i.latest[key] == nil || i.latest[key].id != id {
+		i.latest[key] = &listing{id: id, first: now}
+	}
+	return i.latest[key]
 }
 
 // unavailable says why an image cannot be loaded yet, or returns "".
@@ -53,14 +71,7 @@ func (p *pass) unavailable(ctx context.Context, image string) string {
 	repository, tag := image[:colon], image[colon+1:]
 	// All of a Module's images are in one repository.
 	id := kube.JSONHash([]string{repository, p.module.Version(), string(p.module.UID)})
-	if p.images.latest == nil {
-		p.images.latest = map[client.ObjectKey]*listing{}
-	}
-	known := p.images.latest[p.key]
-	if known == nil || known.id != id {
-		known = &listing{id: id, first: p.now}
-		p.images.latest[p.key] = known
-	}
+	known := p.images.known(p.key, id, p.now)
 	if !known.tags.Has(tag) {
 		p.refresh(ctx, known, repository)
 	}

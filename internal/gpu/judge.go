@@ -3,6 +3,8 @@ package gpu
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -112,6 +114,7 @@ func (p *pass) overlaps() []string {
 			}
 		}
 		if len(taken) > 0 {
+			p.comeBackIn(pollInterval) // Its release may come before this refusal is on record.
 			problems = append(problems, fmt.Sprintf("spec.selector matches Nodes of DeviceConfig %s/%s (%s)", other.Namespace, other.Name, kube.Some(taken)))
 		}
 	}
@@ -123,24 +126,31 @@ func claims(config *gpuv1.DeviceConfig, node string) bool {
 	return claimed
 }
 
-// claim records the selected Nodes before anything is done to them.
+// claim records the selected Nodes before anything is done to them, or sets the refusal if another has been quicker.
 func (p *pass) claim(ctx context.Context) error {
-	var before *gpuv1.DeviceConfig
-	for _, node := range p.selected {
-		if claims(p.config, node.Name) {
-			continue
-		}
-		if before == nil {
-			before = p.config.DeepCopy()
-		}
-		if p.config.Status.NodeModuleStatus == nil {
-			p.config.Status.NodeModuleStatus = map[string]gpuv1.ModuleStatus{}
-		}
-		p.config.Status.NodeModuleStatus[node.Name] = gpuv1.ModuleStatus{}
-	}
-	if before == nil {
+	if !slices.ContainsFunc(p.selected, func(node *corev1.Node) bool { return !claims(p.config, node.Name) }) {
 		return nil
 	}
+	p.claiming.Lock()
+	defer p.claiming.Unlock()
+	// A claim whose answer was lost is in no cache yet, so this asks the API server.
+	var configs gpuv1.DeviceConfigList
+	if err := p.Direct.List(ctx, &configs); err != nil {
+		return err
+	}
+	p.configs = configs.Items
+	if p.refusal = kube.Some(p.overlaps()); p.refusal != "" {
+		p.driver = driver.Driver{}
+		return nil
+	}
+
+	before := p.config.DeepCopy()
+	claimed := make(map[string]gpuv1.ModuleStatus, len(p.selected))
+	for _, node := range p.selected {
+		claimed[node.Name] = gpuv1.ModuleStatus{}
+	}
+	maps.Copy(claimed, p.config.Status.NodeModuleStatus)
+	p.config.Status.NodeModuleStatus = claimed
 	p.conditions(&p.config.Status).False(gpuv1.ConditionRolledOut, gpuv1.ReasonInProgress, "taking on new Nodes")
 	return kube.UpdateStatus(ctx, p.Client, before, p.config)
 }

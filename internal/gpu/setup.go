@@ -1,8 +1,7 @@
 // Package gpu serves DeviceConfig: it has KMM load the AMD GPU driver, runs the
 // components around it, and upgrades the driver through the maintenance coordinator.
 //
-// One worker reconciles all DeviceConfigs, so that two cannot claim a Node at
-// once. Its subpackages decide; this one reads and writes.
+// Its subpackages decide; this one reads and writes.
 package gpu
 
 import (
@@ -18,6 +17,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -32,6 +33,7 @@ import (
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/gpu/upgrade"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/kmm"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/monitoring"
@@ -45,6 +47,8 @@ import (
 
 const (
 	stack = "gpu"
+	// workers keeps one DeviceConfig's installation from making another's change miss its stop.
+	workers = 32
 	// batch gathers the events of many hosts into one pass over them all.
 	batch = 30 * time.Millisecond
 	// maxBackoff bounds the wait after a failed pass, since hosts may be down for it.
@@ -63,22 +67,23 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 		return err
 	}
 	r := &reconciler{Env: env, applier: applier, shared: mgr.GetCache(), watched: map[string]bool{}}
-	all := r.everyConfig()
+	events := r.events()
 	b := builder.ControllerManagedBy(mgr).Named("deviceconfig").
-		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](batch, maxBackoff)}).
-		// One DeviceConfig's claims bear on the others.
-		Watches(&gpuv1.DeviceConfig{}, all).
-		Watches(&corev1.Node{}, all, builder.WithPredicates(kube.Changed(nodeMatters))).
-		Watches(&maintenancev1.HostMaintenance{}, all).
-		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, all, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers, RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](batch, maxBackoff),
+		}).
+		Watches(&gpuv1.DeviceConfig{}, events).
+		Watches(&corev1.Node{}, events, builder.WithPredicates(kube.Changed(nodeMatters))).
+		Watches(&maintenancev1.HostMaintenance{}, events).
+		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, events, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
 			return crd.GetName() == kmm.ModuleCRD || crd.GetName() == kmm.NodeModulesConfigCRD || crd.GetName() == serviceMonitorCRD
 		}))).
 		WatchesRawSource(&r.images.lookups)
-	for _, watch := range applier.Sources(all) {
+	for _, watch := range applier.Sources(events) {
 		b = b.WatchesRawSource(watch)
 	}
 	for _, kind := range []client.Object{&corev1.Pod{}, &corev1.ServiceAccount{}} {
-		b = b.WatchesRawSource(source.Kind(applier.Cache, kind, all))
+		b = b.WatchesRawSource(source.Kind(applier.Cache, kind, events))
 	}
 	if r.controller, err = b.Build(kube.Quietly(r)); err != nil {
 		return fmt.Errorf("DeviceConfig controller: %w", err)
@@ -86,19 +91,45 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	return nil
 }
 
-// everyConfig enqueues all DeviceConfigs, of which there are few, after a moment.
-func (r *reconciler) everyConfig() handler.EventHandler {
+// events enqueues, after a moment, the DeviceConfigs that an object concerns. There are few to look at.
+func (r *reconciler) events() handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	enqueue := func(ctx context.Context, q queue) {
-		for _, request := range kube.Requests(ctx, r.Cache, &gpuv1.DeviceConfigList{}) {
-			q.AddAfter(request, batch)
+	enqueue := func(ctx context.Context, q queue, objects ...client.Object) {
+		var configs gpuv1.DeviceConfigList
+		if err := r.Cache.List(ctx, &configs, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot list the DeviceConfigs")
+		}
+		for i := range configs.Items {
+			if config := &configs.Items[i]; slices.ContainsFunc(objects, func(o client.Object) bool { return concerns(config, o) }) {
+				q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(config)}, batch)
+			}
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, _ event.CreateEvent, q queue) { enqueue(ctx, q) },
-		UpdateFunc: func(ctx context.Context, _ event.UpdateEvent, q queue) { enqueue(ctx, q) },
-		DeleteFunc: func(ctx context.Context, _ event.DeleteEvent, q queue) { enqueue(ctx, q) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { enqueue(ctx, q, e.ObjectOld, e.ObjectNew) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
 	}
+}
+
+func concerns(config *gpuv1.DeviceConfig, object client.Object) bool {
+	selects := func(selector map[string]string) bool {
+		return len(selector) > 0 && labels.SelectorFromValidatedSet(selector).Matches(labels.Set(object.GetLabels()))
+	}
+	switch object := object.(type) {
+	case *corev1.Node:
+		return claims(config, object.Name) || selects(config.NodeSelector()) || selects(config.Spec.MetricsExporter.Selector) || selects(config.Spec.ConfigManager.Selector)
+	case *maintenancev1.HostMaintenance:
+		return claims(config, object.Name) || object.Change(upgrade.ChangeName(config)) != nil
+	case *kmm.NodeModulesConfig:
+		return claims(config, object.Name)
+	case *gpuv1.DeviceConfig:
+		// It may have let go of a Node that this one wants.
+		return object.Namespace == config.Namespace || !meta.IsStatusConditionTrue(config.Status.Conditions, gpuv1.ConditionReady)
+	case *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
+		return object.GetLabels()[workload.OwnerLabel] == string(config.UID)
+	}
+	return object.GetNamespace() == "" || object.GetNamespace() == config.Namespace
 }
 
 // nodeMatters leaves out the kubelet's heartbeats.
@@ -117,6 +148,12 @@ type optional struct {
 	cache cache.Cache
 }
 
+// lateSource is added to a running controller, which logs it as JSON.
+type lateSource struct {
+	source.Source `json:"-"`
+	CRD           string `json:"crd"`
+}
+
 // findOperators notes which other operators the cluster has.
 func (p *pass) findOperators(ctx context.Context) error {
 	var err error
@@ -130,6 +167,8 @@ func (p *pass) findOperators(ctx context.Context) error {
 
 // installed reports whether the cluster serves all the kinds, and watches each from the first time that it does.
 func (p *pass) installed(ctx context.Context, kinds ...optional) (bool, error) {
+	p.watching.Lock()
+	defer p.watching.Unlock()
 	for _, o := range kinds {
 		crd := &metav1.PartialObjectMetadata{}
 		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
@@ -145,8 +184,7 @@ func (p *pass) installed(ctx context.Context, kinds ...optional) (bool, error) {
 			return false, nil
 		}
 		if err == nil {
-			// The controller logs a late source as JSON, which a Kind has none of.
-			err = p.controller.Watch(source.Func(source.Kind(o.cache, o.kind, p.everyConfig()).Start))
+			err = p.controller.Watch(lateSource{source.Kind(o.cache, o.kind, p.events()), o.crd})
 		}
 		if err != nil {
 			return false, err

@@ -83,10 +83,6 @@ func Describe(in Input) (Driver, error) {
 		if !supported || slices.ContainsFunc(container.KernelMappings, func(k kmm.KernelMapping) bool { return k.Literal == kernel }) {
 			continue
 		}
-		if len(tag(spec, system, kernel, version)) > maxTag {
-			unsupported[node.Name] = fmt.Sprintf("its kernel and the version make an image tag of more than %d characters", maxTag)
-			continue
-		}
 		entry := mapping(config, system, kernel, version)
 		container.KernelMappings = append(container.KernelMappings, entry)
 
@@ -126,6 +122,8 @@ func survey(in Input) (systems map[string]system, unsupported map[string]string)
 		switch system, err := systemOf(node); {
 		case err != nil:
 			unsupported[node.Name] = err.Error()
+		case len(tag(&in.Config.Spec.Driver, system, kmm.Kernel(node), cmp.Or(in.Config.Spec.Driver.Version, system.defaultVersion()))) > maxTag:
+			unsupported[node.Name] = fmt.Sprintf("its kernel and the version make an image tag of more than %d characters", maxTag)
 		case openShift && system.family != coreOS:
 			unsupported[node.Name] = "its OS needs a DeviceConfig of its own, apart from the CoreOS Nodes"
 		case kmm.Kernel(node) == "":

@@ -43,14 +43,8 @@ func keptVersion(current *kmm.Module) string {
 // the Module's version and something else loaded. So an edit that keeps the release,
 // such as new parameters, gets a version of its own and rolls out as an upgrade.
 func offeredVersion(in Input, module *kmm.Module, release string) string {
-	spec := &in.Config.Spec.Driver
-	reload := release + "-" + kube.JSONHash(struct {
-		Image    string
-		TLS      kmm.TLSOptions
-		Modprobe kmm.Modprobe
-	}{spec.Image, tlsOptions(spec.ImageRegistryTLS), module.Spec.ModuleLoader.Container.Modprobe})
-	if in.Current != nil && in.Current.Version() == reload {
-		return reload
+	if in.Current != nil && strings.HasPrefix(in.Current.Version()+"-", release+"-") && loadsTheSame(in.Current, module) {
+		return in.Current.Version()
 	}
 	for _, node := range in.Nodes {
 		kernel, held := kmm.Kernel(node), in.Modules[node.Name].Wanted(client.ObjectKeyFromObject(module))
@@ -66,8 +60,27 @@ func offeredVersion(in Input, module *kmm.Module, release string) string {
 			config = in.Current.Config(kernel)
 		}
 		if !equality.Semantic.DeepEqual(config, module.Config(kernel)) {
-			return reload
+			spec := &in.Config.Spec.Driver
+			return release + "-" + kube.JSONHash(struct {
+				Image    string
+				TLS      kmm.TLSOptions
+				Modprobe kmm.Modprobe
+			}{spec.Image, tlsOptions(spec.ImageRegistryTLS), module.Spec.ModuleLoader.Container.Modprobe})
 		}
 	}
 	return release
+}
+
+// loadsTheSame compares the Modules themselves, so that no change in how the suffix is made starts an upgrade.
+func loadsTheSame(current, module *kmm.Module) bool {
+	shared := false
+	for _, entry := range module.Spec.ModuleLoader.Container.KernelMappings {
+		if current.Mapping(entry.Literal) == nil {
+			continue
+		}
+		if shared = true; !equality.Semantic.DeepEqual(current.Config(entry.Literal), module.Config(entry.Literal)) {
+			return false
+		}
+	}
+	return shared
 }
