@@ -66,6 +66,9 @@ func benchReport(r bench.Result) string {
 	fmt.Fprintf(&text, "Hosts down   %d at most\n", r.MaxHostsDown)
 	fmt.Fprintf(&text, "Idle writes  %g a minute\n", r.IdleWritesPerMinute)
 	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
+	if r.Together != nil && r.OneByOne != nil {
+		fmt.Fprintf(&text, "Together     %s\nOne by one   %s\n", r.Together, r.OneByOne)
+	}
 	for _, part := range []struct {
 		title string
 		tally bench.Tally

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,9 +18,10 @@ func newLabDemoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Start a lab, watch it provision its DPUs, and stop it",
-		Long:  "Start a lab, watch it provision its DPUs, and stop it.\nThe exit code is 0 only if the fleet converged.",
-		Args:  cobra.NoArgs,
+		Short: "Watch a lab set its hosts up, and then upgrade DPU, NIC and GPU in one stop",
+		Long: "Start a lab, watch it set its hosts up and then upgrade DPU, NIC and GPU in one stop, and stop it.\n" +
+			"The exit code is 0 only if the fleet converged.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(options lab.Options) error {
 				return runDemo(cmd.Context(), inWaves(options), cmd.OutOrStdout())
@@ -39,27 +41,43 @@ func runDemo(ctx context.Context, options lab.Options, out io.Writer) error {
 	}
 	defer l.Stop()
 
-	fmt.Fprintf(out, "Applying dpu.yaml: each host is drained, flashed and rebooted, %d of %d at a time.\n\n", options.MaxUnavailable, options.Hosts)
-	began := time.Now()
-	if err := l.Apply(ctx, l.Manifests()); err != nil {
-		return err
-	}
 	// Several times what the waves need, so that only a stuck fleet meets it.
-	timeout := 5*time.Minute + 10*options.HardwareTime
+	timeout := 10*time.Minute + 20*options.HardwareTime
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
-	if err = followFleet(ctx, l.Config(), out); err == nil {
-		fmt.Fprint(out, "\nApplying services.yaml: a chart runs on every DPU, chained between its host and its uplink.\n\n")
-		if err = l.ApplyManifest(ctx, lab.ServicesManifest); err == nil {
-			err = followFleet(ctx, l.Config(), out)
+	began := time.Now()
+	var before lab.Ledger
+	for _, act := range []struct {
+		manifests []string
+		what      string
+	}{
+		{[]string{"dpu.yaml"}, fmt.Sprintf("each host is drained, flashed and rebooted, %d of %d at a time", options.MaxUnavailable, options.Hosts)},
+		{[]string{lab.ServicesManifest}, "a chart runs on every DPU, chained between its host and its uplink"},
+		{[]string{lab.NICManifest, lab.GPUManifest}, "the drivers are loaded for the first time, which stops no host"},
+		{[]string{lab.UpgradeManifest}, "the DPU image, the NIC driver and the GPU driver change together"},
+	} {
+		fmt.Fprintf(out, "\nApplying %s: %s.\n\n", strings.Join(act.manifests, " and "), act.what)
+		before = l.Ledger()
+		if err := applyAndFollow(ctx, l, act.manifests, out); err != nil {
+			fmt.Fprintf(out, "\nWhat the hardware and the API server saw:\n\n%s", ledgerTable(l.Ledger()))
+			return errors.Join(err, l.Err(), l.ManagerCrash())
 		}
 	}
-	took := time.Since(began)
 
-	fmt.Fprintf(out, "\nWhat the hardware and the API server saw:\n\n%s", ledgerTable(l.Ledger()))
-	if err != nil {
-		return errors.Join(err, l.Err(), l.ManagerCrash())
+	fmt.Fprintf(out, "\nWhat the hardware and the API server saw of those three upgrades:\n\n%s", ledgerTable(l.Ledger().Since(before)))
+	if err := l.CheckUpgraded(); err != nil {
+		return err
 	}
-	_, err = fmt.Fprintf(out, "\nThe fleet converged in %.0f s.\n", took.Seconds())
+	_, err = fmt.Fprintf(out, "\nThe fleet converged in %.0f s. Every host runs DOCA %s, NIC driver %s and GPU driver %s.\n",
+		time.Since(began).Seconds(), l.Images()[1].Versions.DOCA, lab.NewerNICDriver, lab.NewerGPUDriver)
 	return err
+}
+
+func applyAndFollow(ctx context.Context, l *lab.Lab, manifests []string, out io.Writer) error {
+	for _, manifest := range manifests {
+		if err := l.ApplyManifest(ctx, manifest); err != nil {
+			return err
+		}
+	}
+	return followFleet(ctx, l.Config(), out)
 }

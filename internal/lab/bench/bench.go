@@ -34,6 +34,10 @@ type Result struct {
 	ManagerCPUSeconds   float64 `json:"managerCPUSeconds"`
 	ManagerRSSMiB       float64 `json:"managerRSSMiB"`
 
+	// Together and OneByOne compare changes that share a stop with the same changes in turn.
+	Together *Downtime `json:"together,omitempty"`
+	OneByOne *Downtime `json:"oneByOne,omitempty"`
+
 	// MaxHostsDown is the ledger's.
 	MaxHostsDown int `json:"-"`
 	// Work and Idle are the requests behind the figures.
@@ -106,7 +110,7 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if work.Writes == 0 {
 		return Result{}, errors.New("the audit logs show no write by the manager")
 	}
-	return Result{
+	result := Result{
 		Scenario: s.Name, Hosts: r.hosts, MaxHostsDown: l.Ledger().MaxHostsDown, Work: work, Idle: idle,
 		WallSeconds:         round(wall.Seconds()),
 		LimitSeconds:        round(limit.Seconds()),
@@ -115,7 +119,11 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 		IdleWritesPerMinute: round(float64(idle.Writes) / options.IdleWindow.Minutes()),
 		ManagerCPUSeconds:   round(usage.CPU.Seconds()),
 		ManagerRSSMiB:       round(float64(usage.PeakRSS) / (1 << 20)),
-	}, nil
+	}
+	if s.compare != nil {
+		err = s.compare(ctx, r, &result)
+	}
+	return result, err
 }
 
 // timeLimit is what a control plane that took no time would need.

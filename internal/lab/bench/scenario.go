@@ -27,6 +27,8 @@ type Scenario struct {
 	converge step
 	// check fails the run if the work was not done as it should be.
 	check step
+	// compare adds to the result once the lab has stopped.
+	compare func(context.Context, *run, *Result) error
 }
 
 type step func(context.Context, *run) error
@@ -44,6 +46,7 @@ func Scenarios() []*Scenario {
 		&provision,
 		&fanout,
 		&nicUpgrade,
+		oneStop(),
 	}
 }
 
