@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -37,6 +38,8 @@ const (
 // gpuRig is the GPUs' part of a lab.
 type gpuRig struct {
 	kmm *kmm.Operator
+	// vfio has, by host, the boot in which its GPU was bound to VFIO.
+	vfio sync.Map
 }
 
 // gpuValues fill in the template "deviceconfig".
@@ -115,14 +118,24 @@ func isVFIOWorker(pod *corev1.Pod) bool { return pod.Labels[gpuv1.WorkerActionLa
 
 // bindVFIO succeeds if the host has one of the devices that the pod is given. A virtual function needs GIM.
 func (l *Lab) bindVFIO(_ context.Context, pod *corev1.Pod) error {
-	container := &pod.Spec.Containers[0]
-	switch {
-	case !isPrivileged(container):
+	container, host := &pod.Spec.Containers[0], l.Host(pod.Spec.NodeName)
+	if host == nil || !isPrivileged(container) {
 		return errors.New("/sys is read-only")
-	case pod.Labels[gpuv1.WorkerActionLabel] == gpuv1.UnloadVFIO, slices.Contains(container.Args, gpuDevice):
-		return nil
-	case slices.Contains(container.Args, gpuVirtualFunction) && l.KMM().Host(pod.Spec.NodeName).Module == "gim":
-		return nil
 	}
-	return fmt.Errorf("no AMD device has one of the IDs %v", container.Args)
+	found := slices.Contains(container.Args, gpuDevice) || (slices.Contains(container.Args, gpuVirtualFunction) && l.KMM().Host(host.Name).Module == "gim")
+	switch binds := pod.Labels[gpuv1.WorkerActionLabel] == gpuv1.LoadVFIO; {
+	case binds && !found:
+		return fmt.Errorf("no AMD device has one of the IDs %v", container.Args)
+	case binds:
+		l.gpus.vfio.Store(host.Name, host.BootID())
+	case found || l.KMM().Host(host.Name).Module == "":
+		l.gpus.vfio.Delete(host.Name)
+	}
+	return nil
+}
+
+// BoundToVFIO reports whether the host's GPU has been bound to VFIO in its current boot.
+func (h *Host) BoundToVFIO() bool {
+	boot, _ := h.lab.gpus.vfio.Load(h.Name)
+	return boot == h.BootID()
 }
