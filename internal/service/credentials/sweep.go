@@ -10,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // made is a Secret or ServiceAccount of ours.
@@ -39,18 +42,17 @@ func (r *reconciler) sweep(ctx context.Context, request client.ObjectKey, target
 			}
 			for i := range list.Items {
 				item := &list.Items[i]
-				key, uid := client.ObjectKeyFromObject(item), item.UID
+				key := client.ObjectKeyFromObject(item)
 				if ownerOf(item) != request || item.DeletionTimestamp != nil || slices.Contains(kept, made{kind, t.key, key}) {
 					continue
 				}
-				deletions = append(deletions, func(ctx context.Context) error {
-					object := metadataOf(kind)
-					object.Namespace, object.Name = key.Namespace, key.Name
-					if err := t.direct.Delete(ctx, object, client.Preconditions{UID: &uid}); client.IgnoreNotFound(err) != nil {
-						return fmt.Errorf("deleting %s %s: %w", kind, key, err)
-					}
-					return nil
-				})
+				heir, err := r.heirOf(ctx, request, made{kind, t.key, key})
+				if err != nil {
+					return true, 0, err
+				}
+				object := item.DeepCopy()
+				object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
+				deletions = append(deletions, func(ctx context.Context) error { return t.giveUp(ctx, object, heir) })
 			}
 		}
 	}
@@ -76,4 +78,36 @@ func (r *reconciler) sweep(ctx context.Context, request client.ObjectKey, target
 	}
 	r.sweepPacer.Mark(request, r.Clock.Now())
 	return true, retryDelay, err
+}
+
+// heirOf returns the namespace/name of another request that shares an account, or "".
+func (r *reconciler) heirOf(ctx context.Context, request client.ObjectKey, object made) (string, error) {
+	var others svcv1.DPUServiceCredentialRequestList
+	if err := r.Client.List(ctx, &others, client.InNamespace(request.Namespace), client.MatchingFields{indexByObject: object.key.Name}); err != nil {
+		return "", err
+	}
+	for i := range others.Items {
+		other := &others.Items[i]
+		wanted := made{"ServiceAccount", keyOf(other, other.Spec.TargetCluster), keyOf(other, &other.Spec.ServiceAccount)}
+		if other.Name != request.Name && other.DeletionTimestamp == nil && wanted == object {
+			return client.ObjectKeyFromObject(other).String(), nil
+		}
+	}
+	return "", nil
+}
+
+// giveUp hands an object to its heir, whose tokens deleting it would revoke, or else deletes it.
+func (t target) giveUp(ctx context.Context, object *metav1.PartialObjectMetadata, heir string) error {
+	var err error
+	if before := object.DeepCopy(); heir == "" {
+		err = t.direct.Delete(ctx, before, client.Preconditions{UID: &object.UID, ResourceVersion: &object.ResourceVersion})
+	} else {
+		after := before.DeepCopy()
+		after.Annotations[ownerAnnotation] = heir
+		err = kube.Patch(ctx, t.direct, before, after)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("giving up %s %s: %w", object.Kind, client.ObjectKeyFromObject(object), err)
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -24,8 +25,11 @@ type member struct {
 	generation int64
 	// accepted is the content that applying wanted last led to. A webhook may make that differ from wanted.
 	accepted string
-	// expired is set for a Job that has been cleared away after finishing.
+	// dropped is set if an unfinished later revision does without it, and may have deleted it on purpose.
+	dropped bool
+	// expired is set for a Job that has been cleared away after finishing, and failed says if that was badly.
 	expired bool
+	failed  string
 }
 
 func (m *member) matches(live *object) bool {
@@ -45,14 +49,20 @@ func (p *pass) inspect(ctx context.Context, found *releases) (workloads Problem,
 			p.again = true
 		}
 		switch {
+		case m.expired && m.failed != "":
+			unready = append(unready, title(m.wanted)+" "+m.failed)
 		case m.expired:
 		case live == nil && err != nil:
 			unready = append(unready, title(m.wanted)+" is missing or cannot be read")
 		case live == nil:
 			unready = append(unready, title(m.wanted)+" is missing")
 		default:
-			if why := whyNotReady(live); why != "" {
+			why := whyNotReady(live)
+			if why != "" {
 				unready = append(unready, title(live)+" "+why)
+			}
+			if strings.HasPrefix(why, hasFailed) {
+				m.failed = why
 			}
 			if labels := live.GetLabels(); live.GetKind() == "Service" && labels[svcv1.DPUServiceNameLabel] == p.key.Name && labels[svcv1.DPUServiceNamespaceLabel] == p.key.Namespace {
 				if ports := nodePortsOf(live); len(ports) > 0 {
@@ -86,7 +96,7 @@ func (p *pass) keep(ctx context.Context, found *releases, m *member) (*object, e
 	}
 	if live == nil {
 		_, expires, _ := unstructured.NestedFieldNoCopy(m.wanted.Object, "spec", "ttlSecondsAfterFinished")
-		if m.expired = expires && m.wanted.GetKind() == "Job"; m.expired || p.order.Mode == Observe {
+		if m.expired = expires && m.wanted.GetKind() == "Job"; m.expired || m.dropped || p.order.Mode == Observe {
 			return nil, nil
 		}
 	} else {

@@ -77,9 +77,22 @@ func TestAChartCannotShedOrBorrowTheLabelOfAPrivilegedPod(t *testing.T) {
 	} {
 		o := one(t, "{apiVersion: batch/v1, kind: Job, metadata: {annotations: {"+c.annotations+"}}, spec: {template: {metadata: {labels: {"+c.labels+
 			"}}, spec: {initContainers: [{securityContext: {privileged: "+c.privileged+"}}]}}}}")
-		label(o, "service", "ours")
+		label([]*object{o}, "service", "ours")
 		got, _ := metadataMap(privilege.PodTemplate(o), "labels")[svcv1.ServiceLabel].(string)
 		require.Equal(t, c.wanted, got, c)
+	}
+}
+
+func TestAHelperBesideTheLabelledDaemonSetIsNotTakenForTheService(t *testing.T) {
+	objects := []*object{
+		one(t, "{apiVersion: apps/v1, kind: DaemonSet, spec: {template: {metadata: {labels: {svc.dpu.nvidia.com/service: ours}}}}}"),
+		one(t, "{apiVersion: apps/v1, kind: DaemonSet, spec: {template: {spec: {}}}}"),
+		one(t, "{apiVersion: v1, kind: Pod}"),
+	}
+	label(objects, "service", "ours")
+	for _, helper := range objects[1:] {
+		require.NotContains(t, metadataMap(privilege.PodTemplate(helper), "labels"), svcv1.ServiceLabel)
+		require.Equal(t, "service", helper.GetLabels()[ownerLabel])
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
@@ -123,21 +124,28 @@ func releaseOf(o *object) string {
 	return annotations[releaseNamespaceAnnotation] + "/" + annotations[releaseNameAnnotation]
 }
 
-// label marks a rendered object as a service's. A service label that the chart set is
-// kept, unless it would lend another service's privileges. A hook's pods get none unless
-// they are privileged, since they are not the service that a chain leads to.
-func label(o *object, service, serviceID string) {
-	metadataMap(o.Object, "labels")[ownerLabel] = service
-	privileged := privilege.Needed(o)
-	if isHook(o) && !privileged {
-		return
-	}
-	for _, holder := range []map[string]any{o.Object, privilege.PodTemplate(o)} {
-		if holder == nil {
-			continue
+// label marks rendered objects as a service's. A chain leads to the one pod on a node that has the service
+// label, so pods get that only if the chart has put it on none, or if they are privileged, for the policy
+// to see. A value that the chart set is kept, unless it would lend another service's privileges.
+func label(objects []*object, service, serviceID string) {
+	chosen := slices.ContainsFunc(objects, func(o *object) bool {
+		template := privilege.PodTemplate(o)
+		return template != nil && !isHook(o) && metadataMap(template, "labels")[svcv1.ServiceLabel] != nil
+	})
+	for _, o := range objects {
+		metadataMap(o.Object, "labels")[ownerLabel] = service
+		template, privileged := privilege.PodTemplate(o), privilege.Needed(o)
+		var holders []map[string]any
+		switch {
+		case privileged, template != nil && !chosen && !isHook(o):
+			holders = []map[string]any{o.Object, template}
+		case o.GetKind() != "Pod" && !isHook(o):
+			holders = []map[string]any{o.Object}
 		}
-		if labels := metadataMap(holder, "labels"); privileged || labels[svcv1.ServiceLabel] == nil {
-			labels[svcv1.ServiceLabel] = serviceID
+		for _, holder := range holders {
+			if labels := metadataMap(holder, "labels"); privileged || labels[svcv1.ServiceLabel] == nil {
+				labels[svcv1.ServiceLabel] = serviceID
+			}
 		}
 	}
 }

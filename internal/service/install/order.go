@@ -40,6 +40,8 @@ type Order struct {
 	// Values is a JSON object.
 	Values    string
 	ServiceID string
+	// Privileged is what the spec allows. A change of it calls for a pass, which updates the allowlist.
+	Privileged bool
 	// RefusePrivileged is set if the cluster's policy would deny the service a privileged pod.
 	RefusePrivileged bool
 }

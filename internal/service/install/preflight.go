@@ -3,25 +3,18 @@ package install
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/service/privilege"
 )
-
-const crdTimeout = time.Minute
 
 // preflight runs between Helm's rendering and its first write. Whatever it refuses
 // costs no revision, and leaves the running release as it was.
@@ -71,13 +64,13 @@ func (f *preflight) read(rendered string) (objects, crds []*object, err error) {
 				o.SetNamespace("")
 				crds = append(crds, o)
 			} else if i == len(streams) {
-				label(o, f.key.Name, f.order.ServiceID)
 				claim(o, f.key.Namespace, f.order.Release)
 				foldStringData(o)
 				objects = append(objects, o)
 			}
 		}
 	}
+	label(objects, f.key.Name, f.order.ServiceID)
 	return objects, crds, nil
 }
 
@@ -121,14 +114,17 @@ func (f *preflight) clearWay(ctx context.Context, objects, crds []*object) error
 // try has the server judge objects without storing them, and notes their identities.
 func (f *preflight) try(ctx context.Context, objects []*object, identities map[string]bool) error {
 	for _, rendered := range objects {
-		// A hook is deleted before it is made again, so what is there now says nothing.
-		if isHook(rendered) {
-			continue
-		}
 		o := rendered.DeepCopy()
 		delete(metadataMap(o.Object, "annotations"), fileAnnotation)
 		if err := f.place(o); err != nil {
 			return err
+		}
+		// A hook is deleted before it is made again, so a dry run against what is there says nothing.
+		if isHook(o) {
+			if err := f.checkHook(ctx, o); err != nil {
+				return err
+			}
+			continue
 		}
 		identities[identity(o)] = true
 		if err := f.checkOwner(ctx, o); err != nil {
@@ -141,39 +137,13 @@ func (f *preflight) try(ctx context.Context, objects []*object, identities map[s
 			return fmt.Errorf("%s: the cluster does not serve this kind in %s", title(o), o.GetAPIVersion())
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err) && strings.HasSuffix(err.Error(), "not found"):
 			// It needs a namespace, role or account that the chart may be about to make.
-		case len(f.replaced) > 0 && (strings.Contains(err.Error(), "immutable") || strings.Contains(err.Error(), "already allocated")):
-			// It clashes with the release that is about to go.
+		case f.clashesOnlyWithReplaced(ctx, o, err):
 		case strings.Contains(err.Error(), svcv1.PrivilegedPolicyName):
 			// checkPrivilege has passed, so the server is behind.
 			return waiting{fmt.Errorf("waiting for the API server to load the privileged-pod allowlist: %w", err)}
 		default:
 			return fmt.Errorf("%s is refused: %w", title(o), err)
 		}
-	}
-	return nil
-}
-
-// checkOwner refuses, for a new release, an object that someone else has. Helm would too, but only after
-// the release that is being replaced has gone. In an upgrade it is left to Helm, which knows what was ours.
-func (f *preflight) checkOwner(ctx context.Context, o *object) error {
-	if f.past.deployed() >= 0 {
-		return nil
-	}
-	live, err := f.fetch(ctx, o)
-	if meta.IsNoMatchError(err) {
-		return nil
-	}
-	if live == nil {
-		return err
-	}
-	switch owner := releaseOf(live); {
-	case owner == releaseOf(o):
-	case owner == "":
-		return failure{fmt.Errorf("%s exists and is not part of a release", title(o))}
-	case !slices.Contains(f.replaced, strings.TrimPrefix(owner, f.key.Namespace+"/")):
-		return failure{fmt.Errorf("%s belongs to release %s", title(o), owner)}
-	case isKept(live):
-		f.inherited = append(f.inherited, o.DeepCopy())
 	}
 	return nil
 }
@@ -188,44 +158,6 @@ func (s *Site) apply(ctx context.Context, o *object, options ...client.ApplyOpti
 func (p *pass) checkPrivilege(objects []*object) error {
 	if i := slices.IndexFunc(objects, privilege.Needed); i >= 0 && p.order.RefusePrivileged {
 		return failure{fmt.Errorf("%s has a privileged container, and security.privileged is false", title(objects[i]))}
-	}
-	return nil
-}
-
-func definedBy(crd *object) schema.GroupKind {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	return schema.GroupKind{Group: group, Kind: kind}
-}
-
-// applyCRD returns once the kind is served.
-func (f *preflight) applyCRD(ctx context.Context, crd *object) error {
-	live, err := f.fetch(ctx, crd)
-	if err == nil && (live == nil || !covers(crd, live)) {
-		err = f.apply(ctx, crd.DeepCopy())
-	}
-	if err != nil {
-		return err
-	}
-	var served []string
-	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
-	for _, item := range versions {
-		version, _ := item.(map[string]any)
-		if name, ok := version["name"].(string); ok && version["served"] == true {
-			served = append(served, name)
-		}
-	}
-	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, crdTimeout, true, func(context.Context) (bool, error) {
-		for _, version := range served {
-			if _, err := f.helm.clients.mapper.RESTMapping(definedBy(crd), version); err != nil {
-				f.helm.clients.mapper.Reset()
-				return false, nil
-			}
-		}
-		return true, nil
-	})
-	if err != nil {
-		return errors.New("the cluster does not come to serve it")
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+const hasFailed = "has failed: "
+
 // whyNotReady completes a sentence that begins with the object's name, or returns "".
 // It gives no counts, which would cost a status write for every pod of a rollout.
 func whyNotReady(live *object) string {
@@ -24,7 +26,7 @@ func whyNotReady(live *object) string {
 	case err != nil:
 		return "has a status that cannot be read"
 	case result.Status == status.FailedStatus:
-		return "has failed: " + result.Message
+		return hasFailed + result.Message
 	case result.Status != status.CurrentStatus:
 		return "is not ready"
 	}
@@ -54,7 +56,7 @@ func whyJobNotReady(job *batchv1.Job) string {
 		case c.Type == batchv1.JobComplete:
 			return ""
 		case c.Type == batchv1.JobFailed:
-			return "has failed: " + c.Reason
+			return hasFailed + c.Reason
 		}
 	}
 	return "has not finished"

@@ -115,9 +115,19 @@ func (p *pass) readRunning(ctx context.Context, found *releases) error {
 		return fmt.Errorf("reading release %s: %w", name, err)
 	}
 	found.name, found.description, found.settled = name, past[running].Info.Description, running == len(past)-1
+	latest := objects
+	if !found.settled {
+		if latest, err = p.objectsOf(past.last().Manifest); err != nil {
+			return fmt.Errorf("reading release %s: %w", name, err)
+		}
+	}
+	stays := map[string]bool{}
+	for _, o := range latest {
+		stays[identity(o)] = true
+	}
 	for _, o := range objects {
 		claim(o, p.key.Namespace, name)
-		found.members = append(found.members, &member{wanted: o})
+		found.members = append(found.members, &member{wanted: o, dropped: !stays[identity(o)]})
 	}
 	return nil
 }

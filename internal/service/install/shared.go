@@ -170,9 +170,14 @@ func (p *pass) put(ctx context.Context, typed client.Object, fields ...string) e
 	same := func(live *object) bool {
 		return !slices.ContainsFunc(fields, func(field string) bool { return !reflect.DeepEqual(wanted.Object[field], live.Object[field]) })
 	}
-	labelled := func(live *object) bool {
-		return reflect.DeepEqual(live.GetLabels(), kube.Merged(live.GetLabels(), wanted.GetLabels()))
+	labelsFor := func(live *object) map[string]string {
+		// A namespace may be some chart's, whose values are repaired. Only the keys matter to us.
+		if wanted.GetKind() == "Namespace" {
+			return kube.Merged(wanted.GetLabels(), live.GetLabels())
+		}
+		return kube.Merged(live.GetLabels(), wanted.GetLabels())
 	}
+	labelled := func(live *object) bool { return reflect.DeepEqual(live.GetLabels(), labelsFor(live)) }
 	if p.order.Mode != Remove {
 		if cached, err := p.watches.get(ctx, wanted); err != nil || cached != nil && same(cached) && labelled(cached) {
 			return err
@@ -200,7 +205,7 @@ func (p *pass) put(ctx context.Context, typed client.Object, fields ...string) e
 			}
 			return p.api.Create(ctx, wanted.DeepCopy())
 		}
-		live.SetLabels(kube.Merged(live.GetLabels(), wanted.GetLabels()))
+		live.SetLabels(labelsFor(live))
 		for _, field := range fields {
 			live.Object[field] = wanted.Object[field]
 		}

@@ -121,7 +121,7 @@ func (r *reconciler) plan(ctx context.Context, service *svcv1.DPUService, networ
 	}
 	order = install.Order{
 		Source: chart.SourceOf(service.Spec.HelmChart), ServiceID: serviceID(service),
-		RefusePrivileged: privilege.Enforced(config) && !privilege.Allowed(service),
+		Privileged: privilege.Allowed(service), RefusePrivileged: privilege.Enforced(config) && !privilege.Allowed(service),
 	}
 	order.Values, invalid = values(service, networks)
 	if _, err := metav1.LabelSelectorAsSelector(service.Spec.DPUClusterSelector); err != nil {

@@ -179,3 +179,23 @@ func TestARequestTakesNothingThatIsNotItsOwn(t *testing.T) {
 	require.NoError(t, host.read(theirSecret))
 	require.Equal(t, "mine", string(theirSecret.Data["key"]))
 }
+
+func TestASharedAccountGoesWithItsLastRequest(t *testing.T) {
+	t.Parallel()
+	namespace := begin(t)
+	first, second := newRequest(namespace, host), newRequest(namespace, host)
+	second.Name, second.Spec.Secret.Name = "second", "second"
+	host.add(t, first)
+	issued(t, first)
+	host.add(t, second)
+	secret, account := issued(t, second), &corev1.ServiceAccount{ObjectMeta: named(namespace, "account")}
+	require.NoError(t, host.read(account))
+	uid := account.UID
+
+	host.remove(t, first)
+	require.NoError(t, host.read(account))
+	require.Equal(t, uid, account.UID)
+	requireWorks(t, secret, host, "account")
+	host.remove(t, second)
+	host.awaitGone(t, account)
+}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -94,4 +95,33 @@ func TestAFailingHookShowsAndIsTriedAgain(t *testing.T) {
 	require.NoError(t, east.read(set))
 	withJobs(t, service.Namespace, true, func(t *assert.CollectT) { assert.True(t, apierrors.IsNotFound(host.read(service))) })
 	require.Error(t, east.read(set))
+}
+
+func TestWhatAnUnfinishedUpgradeDroppedIsNotBroughtBack(t *testing.T) {
+	t.Parallel()
+	service := newService(begin(t), "dropper")
+	withFiles(t, service, "1.0.0", map[string]string{"templates/own.yaml": configMap("dropped", "")})
+	deploy(t, service)
+	host.edit(t, service, func() { withFiles(t, service, "2.0.0", map[string]string{"templates/hook.yaml": hook("post-upgrade")}) })
+	withJobs(t, service.Namespace, false, func(t *assert.CollectT) {
+		require.NoError(t, host.read(service))
+		assert.Contains(t, kube.Unmet(service.Status.Conditions, service.Generation, svcv1.ConditionApplicationsReady), "ConfigMap dropped is missing")
+	})
+	require.Error(t, east.read(&corev1.ConfigMap{ObjectMeta: named(service.Namespace, "dropped")}))
+	host.remove(t, service)
+}
+
+func TestAJobThatFailedStaysFailedOnceItIsClearedAway(t *testing.T) {
+	t.Parallel()
+	service := newService(begin(t), "migrator")
+	job := strings.Replace(hook(""), "  annotations: {helm.sh/hook: }\nspec:\n", "spec:\n  ttlSecondsAfterFinished: 0\n", 1)
+	withFiles(t, service, "1.0.0", map[string]string{"templates/job.yaml": job})
+	deploy(t, service)
+	withJobs(t, service.Namespace, false, func(t *assert.CollectT) {
+		require.NoError(t, host.read(service))
+		assert.Contains(t, kube.Unmet(service.Status.Conditions, service.Generation, ready), "Job hook has failed")
+	})
+	require.NoError(t, east.Delete(t.Context(), &batchv1.Job{ObjectMeta: named(service.Namespace, "hook")}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	east.run(t, service, 2)
+	awaitCondition(t, service, svcv1.ConditionApplicationsReady, svcv1.ReasonPending, "east: Job hook has failed")
 }

@@ -118,6 +118,12 @@ func TestWithEnforcementOffPrivilegeIsOnlyAudited(t *testing.T) {
 	require.NoError(t, east.read(binding))
 	require.Equal(t, []admissionv1.ValidationAction{admissionv1.Audit}, binding.Spec.ValidationActions)
 
+	allowlist := &corev1.ConfigMap{ObjectMeta: named(system, svcv1.PrivilegedAllowlistName)}
+	for _, allowed := range []bool{true, false} {
+		host.edit(t, service, func() { service.Spec.Security.Privileged = &allowed })
+		east.await(t, allowlist, func(t *assert.CollectT) { assert.Equal(t, allowed, allowlist.Data[service.Status.ServiceID] != "") })
+	}
+
 	enforce(true)
 	east.awaitDenied(t, pod)
 	awaitCondition(t, service, reconciled, svcv1.ReasonFailure, "security.privileged")
