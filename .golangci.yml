@@ -39,6 +39,7 @@ linters:
             - $gostd
             - k8s.io/api/
             - k8s.io/apimachinery/
+            - k8s.io/utils/ptr # Which apimachinery needs too.
             - github.com/pitcrew/pitcrew/api/
         # Protocols, and nothing of Kubernetes.
         hardware:

@@ -23,7 +23,7 @@ const (
 	// has put on a DPUNodeMaintenance, so that one that has left is not put back.
 	AddedRequestorsAnnotation = "maintenance.pitcrew.dev/added-requestors"
 
-	// WaitingForAnnotation, which an additional requestor may put on a DPUNodeMaintenance,
+	// WaitingForAnnotation is how an additional requestor of a DPUNodeMaintenance
 	// says why it has not left. The host's status quotes it.
 	WaitingForAnnotation = "maintenance.pitcrew.dev/waiting-for"
 

@@ -24,7 +24,7 @@ const holdsInterval = 2 * time.Second
 // finalize removes the children and then lets the deployment go. The DPUSets go
 // last, because the others need their DPUs to clean up on.
 func (v *visit) finalize(ctx context.Context) (reconcile.Result, error) {
-	d, before := v.DPUDeployment, v.DPUDeployment.DeepCopy()
+	d, before := v.DPUDeployment, v.DeepCopy()
 	var result reconcile.Result
 	// Deleting with --cascade=orphan takes the owner references off, which must leave the fleet running.
 	if controllerutil.ContainsFinalizer(d, metav1.FinalizerOrphanDependents) {

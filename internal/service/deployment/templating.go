@@ -105,14 +105,14 @@ func (r *renderer) spend(bytes int) error {
 
 // functions replaces the built-in functions that make text with ones that count it.
 func (r *renderer) functions() template.FuncMap {
-	counted := func(print func(...any) string) func(...any) (string, error) {
+	counted := func(join func(...any) string) func(...any) (string, error) {
 		return func(args ...any) (string, error) {
 			for _, arg := range args {
 				if text, ok := arg.(string); ok && r.spend(len(text)) != nil {
 					return "", errTooLarge
 				}
 			}
-			text := print(args...)
+			text := join(args...)
 			return text, r.spend(len(text))
 		}
 	}
