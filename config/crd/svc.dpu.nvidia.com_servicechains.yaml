@@ -265,6 +265,11 @@ spec:
                             description: Problem says why traffic does not pass the
                               port as the spec says.
                             type: string
+                          reserved:
+                            description: Reserved is set while the interface has lost
+                              a bridge port that this chain had. No other chain gets
+                              it when it returns.
+                            type: boolean
                           type:
                             description: Type is the type of that interface.
                             type: string
@@ -279,6 +284,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              switchesGeneration:
+                description: SwitchesGeneration is the generation that switches describes.
+                  It lags while the node cannot reach Open vSwitch.
+                format: int64
+                type: integer
             type: object
         required:
         - spec

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pitcrew/pitcrew/internal/chain/cni"
 	"github.com/pitcrew/pitcrew/internal/chain/ports"
+	"github.com/pitcrew/pitcrew/internal/hardware/ovs"
 )
 
 const (
@@ -144,9 +145,13 @@ func TestWhatALostSandboxLeftIsTakenOverOrCollected(t *testing.T) {
 	t.Log("The kernel hands an SF back when its namespace ends, and the next pod gets it before the DEL")
 	lost, next := d.sandbox("a", "lost"), d.sandbox("a", "next")
 	lost.mustAdd("enp3s0f0s12", withSF)
+	overtaken := &ovs.Transaction{}
+	overtaken.Remove(d.state().Ports["en3f0pf0sf12"])
 	lost.ip("link set dev enp3s0f0s12 netns %s", d.path)
 	next.mustAdd("net1", withSF)
 	require.NoError(t, lost.del("enp3s0f0s12", withSF))
+	require.NoError(t, d.ovs.Commit(t.Context(), overtaken), "a DEL that read the switch before that ADD")
+	require.Contains(t, d.state().Ports, "en3f0pf0sf12")
 	assert.Equal(t, "a/next/net1", d.state().Ports["en3f0pf0sf12"].IDs[ports.IDKey])
 
 	t.Log("GC removes only this network's unknown attachments")

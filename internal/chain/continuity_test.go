@@ -24,7 +24,10 @@ func TestEditingOneChainLosesNoPacketOnAnother(t *testing.T) {
 	n := newNode(t)
 	n.startAgent()
 	wire, a, x, y := n.attach("p0"), n.attach("a"), n.attach("x"), n.attach("y")
-	n.attach("b")
+	// It takes larger frames than its switch does, as the uplink will.
+	n.station("b")
+	n.ip("link set dev b mtu 9216")
+	n.declare("b", physical("b"))
 	n.declare("v10", vlan("p0", 10))
 	n.declare("v20", vlan("p0", 20))
 	// The chain that is edited is the older, and the two share an uplink.
@@ -49,8 +52,11 @@ func TestEditingOneChainLosesNoPacketOnAnother(t *testing.T) {
 	n.ready(busy)
 	n.remove(busy)
 	n.settle()
-	t.Log(finish(), "frames")
+	sent := finish()
+	t.Log(sent, "frames")
 	n.ready(steady)
+	n.settle()
+	assert.GreaterOrEqual(t, n.report("steady").Switches[0].Ports[0].Counters.RxPackets, int64(sent), "its flows were never replaced")
 }
 
 func TestRestartingTheAgentLosesNoPacketAndWritesNothing(t *testing.T) {
@@ -105,7 +111,9 @@ func TestFlowsComeBackAfterTheSwitchRestartsOrLosesThem(t *testing.T) {
 	restored()
 
 	n.stopOVS()
+	n.rewire(chain, switchOf("b", "a"))
 	n.expect(chain, "ovsdb-client")
+	assert.Contains(t, n.show("wire", "--counters=false"), "the node has not reported on it", "the ports in status are those of the old spec")
 	n.startOVS()
 	restored()
 

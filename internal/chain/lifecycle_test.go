@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,7 +33,7 @@ func TestDeletingEverythingLeavesTheBridgeAsItWasFound(t *testing.T) {
 	wire, host, vf := n.station("p0"), n.station("pf0hpf"), n.station("rep7")
 	n.station("p1")
 	n.pf0.Representor("pf0hpf", "c1pf0")
-	n.ip("link set dev p0 up\nlink set dev p1 up\nlink set dev pf0hpf up\nlink set dev rep7 up")
+	n.ip("link set dev p0 up\nlink set dev rep7 up")
 	// A flavor has added the uplinks, and somebody has flows of their own: one of them for the same port at the same priority.
 	n.vsctl(`add-port br-sfc p0 -- set Interface p0 mtu_request=2000 external_ids:dpf-id=earlier external_ids:owner=flavor -- add-port br-sfc p1`)
 	for _, flow := range []string{"priority=0,actions=drop", "cookie=7,priority=21,in_port=p1,actions=drop", "table=202,priority=1,udp,actions=drop"} {
@@ -83,10 +84,6 @@ func TestWhatChangedWhileTheAgentWasAwayIsCaughtUpWith(t *testing.T) {
 	n := newNode(t)
 	n.station("a")
 	n.station("b")
-	// DPF's controller has been here, and left its flows for this chain.
-	hash := fnv.New64a()
-	hash.Write([]byte(n.namespace + "/wire"))
-	n.ofctl("add-flow", ports.Bridge, fmt.Sprintf("cookie=%#x,priority=20,in_port=1,actions=drop", hash.Sum64()))
 	n.startAgent()
 	a, b, chain := n.declare("a", physical("a")), n.declare("b", physical("b")), n.chain("wire", switchOf("a", "b"))
 	n.edit(b, func() { b.Annotations = set{svcv1.NoopPhysicalRemovalAnnotation: ""} })
@@ -189,4 +186,72 @@ func TestABadInterfaceSaysWhyAndHoldsUpNoOther(t *testing.T) {
 		n.remove(object)
 	}
 	assert.Equal(t, "br-ext", n.state().Ports["taken"].Bridge)
+}
+
+func TestWhatDPFsControllerLeftGoesWithItsObjects(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.addBridge("br-old")
+	n.addBridge("br-new")
+	asFound := n.remember()
+	for i, name := range []string{"deleted", "unresolved"} {
+		hash := fnv.New64a()
+		hash.Write([]byte(n.namespace + "/" + name))
+		n.ofctl("add-flow", ports.Bridge, fmt.Sprintf("cookie=%#x,priority=20,in_port=%d,actions=drop", hash.Sum64(), i+1))
+		n.vsctl(`add-port br-sfc p_brsfc_to_%s -- set Interface p_brsfc_to_%[1]s type=patch options:peer=%[1]s external_ids:dpf-id=%[2]s/%[1]s
+			-- add-port br-old %[1]s -- set Interface %[1]s type=patch options:peer=p_brsfc_to_%[1]s external_ids:dpf-id=%[2]s/%[1]s`, name, n.namespace)
+	}
+	deleted := map[string]client.Object{
+		svcv1.ServiceChainFinalizer:     n.chain("deleted", switchOf("deleted")),
+		svcv1.ServiceInterfaceFinalizer: n.declare("deleted", patch(svcv1.PatchDef{PeerBridge: "br-old", PeerPatchName: "deleted"})),
+	}
+	for finalizer, object := range deleted {
+		n.edit(object, func() { object.SetFinalizers([]string{finalizer}) })
+		require.NoError(t, n.api.Delete(t.Context(), object))
+	}
+	moved, chain := n.declare("unresolved", patch(svcv1.PatchDef{PeerBridge: "br-new", PeerPatchName: "unresolved"})), n.chain("unresolved", switchOf("nothing"))
+	n.startAgent()
+
+	n.ready(moved)
+	n.expect(chain, "no interface matches")
+	assert.Equal(t, "br-new", n.state().Ports["unresolved"].Bridge)
+	assert.Empty(t, n.ofctl("--no-stats", "dump-flows", ports.Bridge))
+	n.remove(moved)
+	asFound()
+}
+
+func TestAnObjectActsOnlyOnceItHasItsFinalizer(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.station("a")
+	n.station("b")
+	// The API server refuses the finalizer, until the label is taken off.
+	policy := metav1.ObjectMeta{Name: n.name}
+	n.create(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: policy, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{
+			ObjectSelector: &metav1.LabelSelector{MatchLabels: set{"frozen": n.name}},
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Update},
+				Rule:       admissionv1.Rule{APIGroups: []string{svcv1.GroupVersion.Group}, APIVersions: []string{"*"}, Resources: []string{"serviceinterfaces"}},
+			}}},
+		},
+		Validations: []admissionv1.Validation{{Expression: "!('frozen' in object.metadata.labels)"}},
+	}})
+	n.create(&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: policy, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: n.name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}})
+	n.declare("a", physical("a"))
+	frozen := &svcv1.ServiceInterface{ObjectMeta: n.meta("b"), Spec: svcv1.ServiceInterfaceSpec{Node: n.name, InterfaceDefinition: physical("b")}}
+	frozen.Labels["frozen"] = n.name
+	n.create(frozen)
+	eventually(t, func(t *assert.CollectT) {
+		assert.ErrorContains(t, n.api.Update(n.t.Context(), frozen.DeepCopy(), client.DryRunAll), "denied")
+	})
+	chain := n.chain("wire", switchOf("a", "b"))
+	n.startAgent()
+
+	n.expect(chain, "no interface matches the labels port=b")
+	assert.NotContains(t, n.state().Ports, "b")
+	n.edit(frozen, func() { delete(frozen.Labels, "frozen") })
+	n.ready(chain)
 }

@@ -13,6 +13,10 @@ type ChainWiring struct {
 	// +listType=atomic
 	Switches []WiredSwitch `json:"switches,omitempty"`
 
+	// SwitchesGeneration is the generation that switches describes. It lags while the node cannot reach Open vSwitch.
+	// +optional
+	SwitchesGeneration int64 `json:"switchesGeneration,omitempty"`
+
 	// Counters says when the ports' counters were read. They are read only on request.
 	// +optional
 	Counters *CountersReading `json:"counters,omitempty"`
@@ -47,6 +51,10 @@ type WiredPort struct {
 	// VLAN is the tag that the traffic has on the bridge port, for a vlan interface.
 	// +optional
 	VLAN int32 `json:"vlan,omitempty"`
+
+	// Reserved is set while the interface has lost a bridge port that this chain had. No other chain gets it when it returns.
+	// +optional
+	Reserved bool `json:"reserved,omitempty"`
 
 	// Problem says why traffic does not pass the port as the spec says.
 	// +optional

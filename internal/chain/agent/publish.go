@@ -52,13 +52,14 @@ func (a *agent) publishAll(ctx context.Context, reports <-chan report) {
 	}
 }
 
-// edit is one object as a pass saw it, and the same with its new status.
+// edit is one object as a pass saw it, and the same with its new status. A newcomer gets no status yet.
 type edit struct {
 	before, after client.Object
 	finalizer     string
 }
 
-func (r report) edits(now time.Time) (edits []edit) {
+func (r report) edits(now time.Time) []edit {
+	edits := slices.Clone(r.newcomers)
 	for i := range r.single {
 		if object := &r.single[i]; object.Spec.VirtualNetworkName() == "" {
 			edits = append(edits, edit{object, r.interfaceStatus(object, now), svcv1.ServiceInterfaceFinalizer})
@@ -109,7 +110,7 @@ func (p *publisher) write(ctx context.Context, e edit, clean bool) error {
 		if err := kube.Patch(ctx, p.client, e.before, held); err != nil {
 			return err
 		}
-		if p.supersede(e.before.GetUID(), e.before.GetResourceVersion()); deleted {
+		if p.supersede(e.before.GetUID(), e.before.GetResourceVersion()); deleted || e.after == nil {
 			return nil
 		}
 		e.after.SetResourceVersion(held.GetResourceVersion())

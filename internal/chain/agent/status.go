@@ -103,10 +103,10 @@ func (r report) chainStatus(chain *svcv1.ServiceChain, now time.Time) client.Obj
 	summarize(kube.Conditions{List: &status.Conditions, Generation: chain.Generation, Now: now}, svcv1.ConditionServiceChainReconciled, problem)
 
 	// While the switch cannot be read the ports stay listed, since the list is also the chain's title to them.
-	wiring := svcv1.ChainWiring{Switches: withoutCounters(status.Switches)}
-	readable := r.Err == nil && chain.DeletionTimestamp == nil
+	wiring := svcv1.ChainWiring{Switches: withoutCounters(status.Switches), SwitchesGeneration: status.SwitchesGeneration}
+	readable := r.Wired && chain.DeletionTimestamp == nil
 	if readable {
-		wiring.Switches = r.Switches(key, false)
+		wiring.Switches, wiring.SwitchesGeneration = r.Switches(key, false), chain.Generation
 	}
 	request := chain.Annotations[svcv1.CountersRequestAnnotation]
 	if len(request) > maxRequest {
@@ -115,6 +115,7 @@ func (r report) chainStatus(chain *svcv1.ServiceChain, now time.Time) client.Obj
 	answered := status.Counters != nil && status.Counters.Request == request
 	switch {
 	case (answered || request == "") && reflect.DeepEqual(wiring.Switches, withoutCounters(status.Switches)):
+		status.SwitchesGeneration = wiring.SwitchesGeneration
 		return chain // An earlier reading stands until a port changes.
 	case request != "":
 		wiring.Counters = &svcv1.CountersReading{Request: request, Time: kube.Seconds(now)}

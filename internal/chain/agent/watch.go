@@ -112,6 +112,19 @@ type observation struct {
 	bridge.Objects
 	single  []svcv1.ServiceInterface
 	grouped []svcv1.NodeServiceInterfaces
+	// newcomers are left out of the rest until they have their finalizers. Without one,
+	// an object's deletion would finish while the switch still carried its traffic.
+	newcomers []edit
+}
+
+// admit reports whether an object may act on the switch. One that has been
+// reported on stays, so that taking a finalizer off by hand stops no traffic.
+func (o *observation) admit(object client.Object, finalizer string, conditions []metav1.Condition) bool {
+	if len(conditions) > 0 || object.GetDeletionTimestamp() != nil || slices.Contains(object.GetFinalizers(), finalizer) {
+		return true
+	}
+	o.newcomers = append(o.newcomers, edit{before: object, finalizer: finalizer})
+	return false
 }
 
 func (a *agent) observe(ctx context.Context, objects client.Reader) (observation, error) {
@@ -123,11 +136,17 @@ func (a *agent) observe(ctx context.Context, objects client.Reader) (observation
 	)
 	shared := client.UnsafeDisableDeepCopy
 	err := errors.Join(objects.List(ctx, &chains, shared), objects.List(ctx, &single, shared), objects.List(ctx, &grouped, shared), objects.List(ctx, &pods, shared))
-	// Groups of other types have controllers of their own.
-	ours := slices.DeleteFunc(grouped.Items, func(g svcv1.NodeServiceInterfaces) bool { return g.Spec.Type != svcv1.NSITypeSFC })
-	timeout, _ := a.contact.state()
-	return observation{
-		Objects: bridge.Objects{Interfaces: ports.OfNode(a.Node, single.Items, ours), Chains: chains.Items, Pods: pods.Items, Timeout: timeout},
-		single:  single.Items, grouped: ours,
-	}, err
+	var o observation
+	o.Chains = slices.DeleteFunc(chains.Items, func(c svcv1.ServiceChain) bool {
+		return !o.admit(&c, svcv1.ServiceChainFinalizer, c.Status.Conditions)
+	})
+	o.single = slices.DeleteFunc(single.Items, func(i svcv1.ServiceInterface) bool {
+		return i.Spec.VirtualNetworkName() == "" && !o.admit(&i, svcv1.ServiceInterfaceFinalizer, i.Status.Conditions)
+	})
+	o.grouped = slices.DeleteFunc(grouped.Items, func(g svcv1.NodeServiceInterfaces) bool {
+		return !ports.Switched(g) || !o.admit(&g, svcv1.NodeServiceInterfacesFinalizer, g.Status.Conditions)
+	})
+	o.Interfaces, o.Pods = ports.OfNode(a.Node, o.single, o.grouped), pods.Items
+	o.Timeout, _ = a.contact.state()
+	return o, err
 }

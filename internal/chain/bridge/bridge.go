@@ -78,6 +78,10 @@ func (b Bridge) sync(ctx context.Context, objects Objects, o *Outcome) (err erro
 			break
 		}
 		if portsErr = errors.New("the ports keep changing: something else may be managing them"); step < maxSteps {
+			for _, port := range p.foundDown() {
+				// The device may have gone, and one that stays up is no reason to hold a deletion.
+				_ = b.OVS.SetUp(ctx, port, false)
+			}
 			portsErr = b.OVS.Commit(ctx, t)
 		}
 		if state, err = b.OVS.Read(ctx); err != nil {
@@ -97,11 +101,15 @@ func (b Bridge) sync(ctx context.Context, objects Objects, o *Outcome) (err erro
 	for _, w := range wirings {
 		o.chains[w.key], programs = w, append(programs, w.compile()...)
 	}
-	bundle := flows.Diff(installed, programs)
+	var chains []string
+	for n := range objects.Chains {
+		chains = append(chains, client.ObjectKeyFromObject(&objects.Chains[n]).String())
+	}
+	bundle := flows.Diff(installed, programs, chains)
 	if err := b.OVS.Apply(ctx, ports.Bridge, bundle); err != nil {
 		return err
 	}
-	o.Added, o.Deleted = len(bundle.Add), len(bundle.Delete)
+	o.Wired, o.Added, o.Deleted = true, len(bundle.Add), len(bundle.Delete)
 	if bridge, exists := state.Bridges[ports.Bridge]; exists && !bridge.Secure {
 		o.unsound = failure("bridge %s must have fail_mode secure, or it also forwards what no chain allows", ports.Bridge)
 	}
@@ -115,7 +123,7 @@ func (b Bridge) read(ctx context.Context) (*ovs.State, []ovs.Installed, error) {
 		installed []ovs.Installed
 		dumpErr   error
 	)
-	dumping.Go(func() { installed, dumpErr = b.OVS.Flows(ctx, ports.Bridge, flows.Ours) })
+	dumping.Go(func() { installed, dumpErr = b.OVS.Flows(ctx, ports.Bridge, ovs.Cookies{}) })
 	state, err := b.OVS.Read(ctx)
 	if dumping.Wait(); err != nil {
 		return nil, nil, err
@@ -130,7 +138,7 @@ func (b Bridge) read(ctx context.Context) (*ovs.State, []ovs.Installed, error) {
 func (b Bridge) bringUp(ctx context.Context, p *planner) (failed bool) {
 	for _, name := range slices.Sorted(maps.Keys(p.needs)) {
 		if port := p.state.Ports[name]; port != nil && port.Down && port.Number > 0 {
-			if err := b.OVS.BringUp(ctx, port); err != nil {
+			if err := b.OVS.SetUp(ctx, port, true); err != nil {
 				port.Number, port.Error, failed = 0, fmt.Sprintf("%s cannot be brought up: %v", name, err), true
 			}
 		}

@@ -15,6 +15,8 @@ type claim struct {
 	// Created is set if there was no such port, and Keep if it is to stay all the same.
 	Created bool `json:"created,omitempty"`
 	Keep    bool `json:"keep,omitempty"`
+	// Down is set if the device was down, and had to be brought up.
+	Down bool `json:"down,omitempty"`
 	// IDs and PortIDs hold the earlier value of each external ID that was set, or null.
 	IDs     map[string]*string `json:"ids,omitempty"`
 	PortIDs map[string]*string `json:"portIDs,omitempty"`

@@ -63,6 +63,9 @@ func (p *planner) linkVLAN(i ports.Interface) link {
 		return link{problem: failure("its parent %s is a VLAN too", parent.Name)}
 	}
 	l := p.links[KeyOf(parent)]
+	if l.port != nil {
+		p.trunks[l.port.Name] = true
+	}
 	l.vlan, l.problem = int(i.Vlan.VlanID), l.problem.within("its parent "+parent.Name)
 	return l
 }

@@ -127,7 +127,7 @@ func (p *planner) obstacle(n need) Problem {
 	if port == nil {
 		return Problem{}
 	}
-	switch c, _ := p.claims.on(port); {
+	switch c, _ := p.claimOn(port); {
 	case c.Created:
 	case port.Bridge != n.bridge:
 		return failure("port %s is on bridge %s, not %s", n.name, port.Bridge, n.bridge)

@@ -53,6 +53,8 @@ func KeyOf(i ports.Interface) InterfaceKey { return InterfaceKey{i.Namespace, i.
 type Outcome struct {
 	// Err is why the switch could not be read or changed.
 	Err error
+	// Wired is set if the flows are those of the objects, as they can be despite an error with a port.
+	Wired bool
 	// Added and Deleted count the flows that were added, and the cookies whose flows were deleted.
 	Added, Deleted int
 
@@ -86,7 +88,7 @@ func (o *Outcome) Chain(key client.ObjectKey) Problem {
 	return o.chains[key].problem()
 }
 
-// Switches describes a chain that is not being deleted, with its counters if asked. Err must be nil.
+// Switches describes a chain that is not being deleted, with its counters if asked. Wired must be set.
 func (o *Outcome) Switches(key client.ObjectKey, count bool) []svcv1.WiredSwitch {
 	return o.chains[key].status(o.installed, count)
 }

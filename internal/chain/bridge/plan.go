@@ -25,12 +25,26 @@ type planner struct {
 	links map[InterfaceKey]link
 	// podPorts are by the ID that the CNI plugin gave them.
 	podPorts map[string][]*ovs.Port
+	// heirs holds the IDs of the interfaces that take over DPF's ports. An uplink may be older than its mark, so it is not among them.
+	heirs map[string]bool
+	// kept says, by device, whether any physical interface asks that its port stay.
+	kept map[string]bool
+	// trunks holds the names of the ports that have VLANs.
+	trunks map[string]bool
 }
 
 func newPlanner(b Bridge, objects Objects, state *ovs.State, representors switchdev.Ports) *planner {
 	p := &planner{
 		Bridge: b, Objects: objects, state: state, representors: representors,
 		claims: claims{}, needs: map[string]*need{}, links: map[InterfaceKey]link{}, podPorts: map[string][]*ovs.Port{},
+		heirs: map[string]bool{}, kept: map[string]bool{}, trunks: map[string]bool{},
+	}
+	for _, i := range objects.Interfaces {
+		if i.InterfaceType == svcv1.InterfaceTypePhysical {
+			p.kept[i.Physical.InterfaceName] = p.kept[i.Physical.InterfaceName] || keeps(i)
+		} else if i.VirtualNetworkName() == "" {
+			p.heirs[i.ID()] = true
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(state.Ports)) {
 		if id := state.Ports[name].IDs[ports.IDKey]; ports.IsPodPortID(id) {
@@ -72,9 +86,7 @@ func (p *planner) transaction(wired bool) *ovs.Transaction {
 		t.Put(p.state.Ports[name], p.wanted(p.needs[name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.state.Ports)) {
-		if p.needs[name] == nil {
-			p.release(t, p.state.Ports[name])
-		}
+		p.release(t, p.state.Ports[name])
 	}
 	if bridge, exists := p.state.Bridges[ports.Bridge]; exists {
 		timeout := ""
@@ -91,32 +103,59 @@ func (p *planner) wanted(n *need) *ovs.Port {
 	if current == nil {
 		current = &ovs.Port{Name: n.name}
 	} else {
-		c, _ = p.claims.on(current)
+		c, _ = p.claimOn(current)
 	}
 	port := c.unmarked(current)
 	if c.Created {
-		port.Bridge, port.Peer, port.Type = n.bridge, n.peer, ovs.TypePatch
-		if n.peer == "" {
+		switch port.Bridge, port.Peer = n.bridge, n.peer; {
+		case n.peer != "":
+			port.Type = ovs.TypePatch
+		case current.Bridge == "" || current.Type == ovs.TypePatch || p.PortType != "":
 			port.Type = cmp.Or(p.PortType, p.state.DeviceType(n.bridge, ovs.TypeDPDK))
 		}
 	}
-	c.Keep = n.keep
+	c.Keep, c.Down = n.keep, c.Down || current.Down && current.Number > 0
 	c.fit(port, n.mtu)
 	c.mark(port, n.ids, n.portIDs)
 	return port
 }
 
-// release undoes what was done to a port that is no longer needed.
-func (p *planner) release(t *ovs.Transaction, current *ovs.Port) {
-	c, claimed := p.claims.on(current)
-	if !claimed {
-		return
+// claimOn returns a port's claim. A representor or a patch that DPF's controller added for one of the interfaces counts as ours.
+func (p *planner) claimOn(port *ovs.Port) (claim, bool) {
+	if _, marked := port.IDs[claimKey]; !marked && p.heirs[port.IDs[ports.IDKey]] {
+		return claim{Created: true}, true
 	}
-	// The annotation may have changed at the last moment, so an interface that is still in sight has the say.
-	for _, i := range p.Interfaces {
-		if i.InterfaceType == svcv1.InterfaceTypePhysical && i.Physical.InterfaceName == current.Name && i.ID() == current.IDs[ports.IDKey] {
-			c.Keep = keeps(i)
+	return p.claims.on(port)
+}
+
+// spent returns the claim on a port that is no longer needed.
+func (p *planner) spent(port *ovs.Port) (claim, bool) {
+	if p.needs[port.Name] != nil {
+		return claim{}, false
+	}
+	c, claimed := p.claimOn(port)
+	// The annotation may have changed at the last moment, so the interfaces that are still in sight have the say.
+	if keep, inSight := p.kept[port.Name]; inSight {
+		c.Keep = keep
+	}
+	return c, claimed
+}
+
+// foundDown returns the ports that are about to be released, and whose devices were down.
+func (p *planner) foundDown() (down []*ovs.Port) {
+	for _, port := range p.state.Ports {
+		if c, ok := p.spent(port); ok && c.Down && !c.Keep && port.Number > 0 {
+			down = append(down, port)
 		}
+	}
+	return down
+}
+
+// release undoes what was done to a port, if it is no longer needed.
+func (p *planner) release(t *ovs.Transaction, current *ovs.Port) {
+	c, ok := p.spent(current)
+	if !ok {
+		return
 	}
 	port := c.unmarked(current)
 	switch c.fit(port, 0); {

@@ -98,8 +98,34 @@ func TestAContestedPortGoesToItsHolderAndOtherwiseToTheOlderChain(t *testing.T) 
 	}
 	old, young := chain("z-old", 1), chain("a-young", 2)
 	assert.Equal(t, []string{"z-old"}, winners(young, old))
-	young.Status.Switches = []svcv1.WiredSwitch{{Ports: []svcv1.WiredPort{{BridgePort: "p0"}}}}
+	young.Status.Switches = []svcv1.WiredSwitch{{Ports: []svcv1.WiredPort{{Interface: "p0", BridgePort: "p0"}}}}
 	assert.Equal(t, []string{"a-young"}, winners(young, old))
+
+	// The device goes for a while, and the status follows.
+	for range 2 {
+		away := newPlanner(Bridge{}, Objects{Interfaces: ports.Interfaces{physical("p0")}, Chains: []svcv1.ServiceChain{old, young}}, stateWith(), switchdev.Ports{}).wire()
+		old.Status.Switches, young.Status.Switches = away[0].status(nil, false), away[1].status(nil, false)
+	}
+	assert.Empty(t, young.Status.Switches[0].Ports[0].BridgePort)
+	assert.Equal(t, []string{"a-young"}, winners(young, old))
+
 	young.DeletionTimestamp = &metav1.Time{}
 	assert.Equal(t, []string{"z-old"}, winners(young, old))
+}
+
+func TestASharedPortStaysIfAnyOfItsInterfacesAsks(t *testing.T) {
+	plain, annotated := physical("p0"), physical("p0")
+	annotated.Name, annotated.Annotations = "z", map[string]string{svcv1.NoopPhysicalRemovalAnnotation: ""}
+	p := newPlanner(Bridge{}, Objects{Interfaces: ports.Interfaces{plain, annotated}}, stateWith(), switchdev.Ports{})
+	port := p.wanted(p.needs["p0"])
+	keeps := func(leaving ...ports.Interface) bool {
+		c, spent := newPlanner(Bridge{}, Objects{Interfaces: leaving}, stateWith(port), switchdev.Ports{}).spent(port)
+		require.True(t, spent)
+		return c.Keep
+	}
+	plain.Leaving, annotated.Leaving = true, true
+	assert.True(t, keeps(plain, annotated))
+	assert.True(t, keeps(annotated, plain))
+	annotated.Annotations = nil
+	assert.False(t, keeps(plain, annotated))
 }

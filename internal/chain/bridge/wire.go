@@ -33,9 +33,21 @@ type wiredSwitch struct {
 type wiredPort struct {
 	link
 	name, kind string
-	// incumbent is set if the chain's status says that it has the port already.
-	incumbent bool
+	title      title
+	// trunk is set if the port has VLANs, so that other chains can raise its MTU.
+	trunk bool
+	// reserved is set if the chain keeps its title to a port that is away.
+	reserved bool
 }
+
+// title is a chain's right to a port, by its status. The strongest comes first.
+type title int
+
+const (
+	hasPort title = iota
+	hadPort
+	noTitle
+)
 
 func (w wiredPort) endpoint() flows.Endpoint {
 	return flows.Endpoint{Number: w.port.Number, VLAN: w.vlan}
@@ -53,11 +65,11 @@ func (p *planner) wire() []*Wiring {
 	}
 	// A port stays with the chain that has it, so that editing one chain cannot break another.
 	holders := map[flows.Endpoint]string{}
-	for _, incumbents := range []bool{true, false} {
+	for turn := hasPort; turn <= noTitle; turn++ {
 		for _, w := range wirings {
 			for s, sw := range w.switches {
 				for n := range sw.ports {
-					if port := &sw.ports[n]; port.port != nil && port.incumbent == incumbents {
+					if port := &sw.ports[n]; port.port != nil && port.title == turn {
 						p.take(port, sw.mtu, holders, fmt.Sprintf("%s switches[%d].ports[%d]", w.key, s, n))
 					}
 				}
@@ -68,10 +80,11 @@ func (p *planner) wire() []*Wiring {
 }
 
 func (p *planner) resolve(chain *svcv1.ServiceChain, index ports.Index) *Wiring {
-	held := map[svcv1.WiredPort]bool{}
+	held, interfaces := map[svcv1.WiredPort]bool{}, map[string]bool{}
 	for _, sw := range chain.Status.Switches {
 		for _, port := range sw.Ports {
 			held[svcv1.WiredPort{BridgePort: port.BridgePort, VLAN: port.VLAN}] = true
+			interfaces[port.Interface] = interfaces[port.Interface] || port.BridgePort != "" || port.Reserved
 		}
 	}
 	w := &Wiring{key: client.ObjectKeyFromObject(chain)}
@@ -84,10 +97,14 @@ func (p *planner) resolve(chain *svcv1.ServiceChain, index ports.Index) *Wiring 
 				continue
 			}
 			l := p.links[KeyOf(i)]
-			wired.ports[n] = wiredPort{
-				link: l, name: i.Name, kind: i.InterfaceType,
-				incumbent: l.port != nil && held[svcv1.WiredPort{BridgePort: l.port.Name, VLAN: int32(l.vlan)}],
+			found := wiredPort{link: l, name: i.Name, kind: i.InterfaceType, title: noTitle, trunk: l.port != nil && p.trunks[l.port.Name]}
+			switch {
+			case l.port != nil && held[svcv1.WiredPort{BridgePort: l.port.Name, VLAN: int32(l.vlan)}]:
+				found.title = hasPort
+			case interfaces[i.Name]:
+				found.title, found.reserved = hadPort, l.port == nil
 			}
+			wired.ports[n] = found
 		}
 		w.switches = append(w.switches, wired)
 	}
@@ -114,6 +131,9 @@ func (w *Wiring) compile() (programs []flows.Program) {
 		sw := &w.switches[s]
 		input := flows.Switch{Chain: w.key.String(), MTU: sw.mtu}
 		for _, port := range sw.ports {
+			if port.trunk {
+				port.mtu = 0 // These flows must not depend on another chain.
+			}
 			if port.port != nil {
 				input.Ports = append(input.Ports, flows.Port{Endpoint: port.endpoint(), MTU: port.mtu, PTP: port.ptp, Uplink: port.uplink})
 			}
@@ -154,7 +174,7 @@ func (w *Wiring) status(installed []ovs.Installed, count bool) []svcv1.WiredSwit
 			traffic = sw.program.Count(installed)
 		}
 		for _, port := range sw.ports {
-			status := svcv1.WiredPort{Interface: port.name, Type: port.kind, Pod: port.pod, Problem: port.problem.Message}
+			status := svcv1.WiredPort{Interface: port.name, Type: port.kind, Pod: port.pod, Reserved: port.reserved, Problem: port.problem.Message}
 			if len(status.Problem) > maxProblem {
 				status.Problem = strings.ToValidUTF8(status.Problem[:maxProblem], "") + "…"
 			}

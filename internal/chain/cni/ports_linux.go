@@ -74,9 +74,10 @@ func (a *attachment) plug(ctx context.Context, state *ovs.State, device string) 
 				return fmt.Errorf("%s is a port of bridge %s already, and no pod's", old.Name, old.Bridge)
 			}
 			stale[old.IDs[attachmentKey]] = true
-			t.Remove(old)
+			t.Replace(port)
+		} else {
+			t.Put(nil, port)
 		}
-		t.Put(nil, port)
 	}
 	for _, old := range state.Ports {
 		if a.podPortID != "" && old.IDs[ports.IDKey] == a.podPortID {

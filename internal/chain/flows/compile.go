@@ -76,7 +76,6 @@ type Switch struct {
 
 // Program is the flows of one switch.
 type Program struct {
-	Chain string
 	// Cookie is on every flow. It is a hash of them, so a switch that has the cookie has these very flows.
 	Cookie uint64
 	Flows  []ovs.Flow
@@ -97,7 +96,7 @@ func Compile(s Switch) Program {
 		f := &flows[i]
 		f.Cookie, f.Match, f.Actions = cookie, strings.ReplaceAll(f.Match, self, number), strings.ReplaceAll(f.Actions, self, number)
 	}
-	return Program{Chain: s.Chain, Cookie: cookie, Flows: flows}
+	return Program{Cookie: cookie, Flows: flows}
 }
 
 const (

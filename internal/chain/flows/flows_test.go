@@ -45,7 +45,7 @@ func compileAll(switches []Switch) (programs []Program, flows []ovs.Installed) {
 	for _, s := range switches {
 		programs = append(programs, Compile(s))
 	}
-	return programs, apply(nil, Diff(nil, programs))
+	return programs, apply(nil, Diff(nil, programs, nil))
 }
 
 // apply does with a bundle what a switch does: an addition replaces the flow with the same match.
@@ -69,9 +69,9 @@ func TestOneBundleLeadsFromAnySwitchesToAnyOthers(t *testing.T) {
 			installed = slices.Delete(installed, lost, lost+1)
 		}
 		programs, want := compileAll(drawSwitches(t))
-		installed = apply(installed, Diff(installed, programs))
+		installed = apply(installed, Diff(installed, programs, nil))
 		require.ElementsMatch(t, want, installed)
-		require.True(t, Diff(installed, programs).Empty(), "no flow has replaced another")
+		require.True(t, Diff(installed, programs, nil).Empty(), "no flow has replaced another")
 		for _, flow := range installed {
 			require.Equal(t, Ours.Value, flow.Cookie&Ours.Mask)
 		}
@@ -94,13 +94,13 @@ func lan(first int) Switch {
 
 func TestAnEditTouchesOnlyItsSwitchAndTakesItsAddressesAlong(t *testing.T) {
 	before, installed := compileAll([]Switch{lan(1), lan(10)})
-	for _, cookie := range []uint64{before[0].Cookie, before[1].Cookie, Ours.Value | 1} {
+	for _, cookie := range []uint64{before[0].Cookie, before[1].Cookie, Ours.Value | 1, inheritedCookie("a/deleted"), inheritedCookie("a/unknown"), 0} {
 		installed = append(installed, ovs.Installed{Flow: ovs.Flow{Cookie: cookie, Table: tableLearned}})
 	}
 	after, _ := compileAll([]Switch{lan(1), lan(20)})
-	bundle := Diff(installed, after)
+	bundle := Diff(installed, after, []string{"a/x", "a/deleted"})
 	assert.Equal(t, after[1].Flows, bundle.Add)
-	assert.ElementsMatch(t, []ovs.Cookies{ovs.Cookie(before[1].Cookie), ovs.Cookie(Ours.Value | 1), ovs.Cookie(inheritedCookie("a/x"))}, bundle.Delete)
+	assert.ElementsMatch(t, []ovs.Cookies{ovs.Cookie(before[1].Cookie), ovs.Cookie(Ours.Value | 1), ovs.Cookie(inheritedCookie("a/deleted"))}, bundle.Delete)
 }
 
 func TestFlowsGrowInStepWithPorts(t *testing.T) {

@@ -11,11 +11,19 @@ import (
 // Ours selects every flow that this package makes, learned ones included.
 var Ours = ovs.Cookies{Value: 0x917c4 << 44, Mask: 0xfffff << 44}
 
-// Diff returns the bundle that turns the installed flows, which must be Ours, into the programs.
+// Diff returns the bundle that turns our flows among the installed ones into the programs, and
+// deletes those that DPF's controller left for the named chains. It leaves all others alone.
 // A switch that is installed whole is not touched, so it keeps its addresses and its counters.
-func Diff(installed []ovs.Installed, programs []Program) ovs.Bundle {
+func Diff(installed []ovs.Installed, programs []Program, chains []string) ovs.Bundle {
+	inherited := map[uint64]bool{}
+	for _, chain := range chains {
+		inherited[inheritedCookie(chain)] = true
+	}
 	stale := map[uint64]int{}
 	for _, flow := range installed {
+		if flow.Cookie&Ours.Mask != Ours.Value && !inherited[flow.Cookie] {
+			continue
+		}
 		compiled := stale[flow.Cookie]
 		if flow.Table != tableLearned {
 			compiled++
@@ -29,7 +37,6 @@ func Diff(installed []ovs.Installed, programs []Program) ovs.Bundle {
 			continue
 		}
 		bundle.Add = append(bundle.Add, program.Flows...)
-		stale[inheritedCookie(program.Chain)] = 0
 	}
 	for _, cookie := range slices.Sorted(maps.Keys(stale)) {
 		bundle.Delete = append(bundle.Delete, ovs.Cookie(cookie))

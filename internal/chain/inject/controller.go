@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/chain/ports"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 )
@@ -154,7 +153,7 @@ func (r *reconciler) observe(ctx context.Context, pod *corev1.Pod) (surroundings
 	); err != nil {
 		return surroundings{}, err
 	}
-	s := surroundings{chains: chains.Items, interfaces: ports.OfNode(pod.Spec.NodeName, single.Items, grouped.Items)}
+	s := surround(pod.Spec.NodeName, chains.Items, single.Items, grouped.Items)
 	var err error
 	if wantsPools(s.chains) {
 		s.pools, s.noPools, err = r.pools.read(ctx)

@@ -22,12 +22,18 @@ type pool struct {
 
 // surroundings are what a pod's networks depend on.
 type surroundings struct {
-	interfaces ports.Interfaces
+	// interfaces are those that the node matches ports against, and all also has those of other controllers.
+	interfaces, all ports.Interfaces
 	// chains are those of the pod's node and namespace.
 	chains []svcv1.ServiceChain
 	// pools are in order of preference, and noPools says why none could be read.
 	pools   []pool
 	noPools string
+}
+
+func surround(node string, chains []svcv1.ServiceChain, single []svcv1.ServiceInterface, grouped []svcv1.NodeServiceInterfaces) surroundings {
+	switched := slices.DeleteFunc(slices.Clone(grouped), func(g svcv1.NodeServiceInterfaces) bool { return !ports.Switched(g) })
+	return surroundings{chains: chains, interfaces: ports.OfNode(node, single, switched), all: ports.OfNode(node, single, grouped)}
 }
 
 // decision is what to do with a pod. The zero value is nothing.
@@ -112,10 +118,13 @@ func (s surroundings) arguments(pod *corev1.Pod, n network) (*arguments, error) 
 	mine := func(i ports.Interface) bool {
 		return !i.Leaving && i.Serves(pod) && i.Service.InterfaceName == n.Interface
 	}
+	own := slices.DeleteFunc(slices.Clone(s.interfaces), func(i ports.Interface) bool { return !mine(i) })
 	var (
 		places []string
 		args   arguments
 		ipam   *svcv1.IPAM
+		// ambiguous is set if a port matches the interface and others too.
+		ambiguous error
 	)
 	for c := range s.chains {
 		chain := &s.chains[c]
@@ -127,11 +136,13 @@ func (s surroundings) arguments(pod *corev1.Pod, n network) (*arguments, error) 
 				if found, err := s.interfaces.Match(chain.Namespace, port.ServiceInterface.MatchLabels); err == nil && mine(found) {
 					places = append(places, fmt.Sprintf("%s switches[%d]", chain.Name, w))
 					args.MTU, ipam = ports.MTU(sw), port.ServiceInterface.IPAM
+				} else if _, miss := own.Match(chain.Namespace, port.ServiceInterface.MatchLabels); err != nil && miss == nil {
+					ambiguous = fmt.Errorf("%s switches[%d]: %w", chain.Name, w, err)
 				}
 			}
 		}
 	}
-	known := slices.IndexFunc(s.interfaces, mine)
+	known := slices.IndexFunc(s.all, mine)
 	switch {
 	case len(places) > 1:
 		return nil, fmt.Errorf("it is named by more than one port (%s)", kube.Some(places))
@@ -141,7 +152,9 @@ func (s surroundings) arguments(pod *corev1.Pod, n network) (*arguments, error) 
 		chosen, err := s.pool(ipam.MatchLabels, n.current())
 		args.PoolNames, args.PoolType, args.AllocateDefaultGateway = []string{chosen.name}, chosen.kind, ipam.DefaultGateway
 		return &args, err
-	case n.Interface == "" || n.args != nil || known >= 0 && s.interfaces[known].VirtualNetworkName() != "":
+	case ambiguous != nil:
+		return nil, ambiguous
+	case n.Interface == "" || n.args != nil || known >= 0 && s.all[known].VirtualNetworkName() != "":
 		return nil, nil
 	case known < 0:
 		return nil, fmt.Errorf("node %s has no service interface for it", pod.Spec.NodeName)

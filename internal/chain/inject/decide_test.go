@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/chain/ports"
 )
 
 type set = map[string]string
@@ -50,11 +49,13 @@ func insideChain(namespace string) *svcv1.ServiceChain {
 }
 
 func complete() surroundings {
-	return surroundings{
-		interfaces: ports.Interfaces{ports.FromObject(insideInterface("a"))},
-		chains:     []svcv1.ServiceChain{*insideChain("a")},
-		pools:      []pool{{name: "red", kind: "ippool", labels: set{"pool": "red"}}, {name: "blue", kind: "cidrpool", labels: set{"pool": "blue"}}},
-	}
+	return completeWith()
+}
+
+func completeWith(groups ...svcv1.NodeServiceInterfaces) surroundings {
+	s := surround("dpu", []svcv1.ServiceChain{*insideChain("a")}, []svcv1.ServiceInterface{*insideInterface("a")}, groups)
+	s.pools = []pool{{name: "red", kind: "ippool", labels: set{"pool": "red"}}, {name: "blue", kind: "cidrpool", labels: set{"pool": "blue"}}}
+	return s
 }
 
 func TestAPodGetsItsSwitchsSettingsAndKeepsItsOwn(t *testing.T) {
@@ -70,7 +71,7 @@ func TestAPodGetsItsSwitchsSettingsAndKeepsItsOwn(t *testing.T) {
 
 func TestAHeldPodSaysWhatItWaitsFor(t *testing.T) {
 	for want, change := range map[string]func(*surroundings){
-		"node dpu has no service interface for it":                               func(s *surroundings) { s.interfaces = nil },
+		"node dpu has no service interface for it":                               func(s *surroundings) { s.interfaces, s.all = nil, nil },
 		"no chain on node dpu has it in a switch":                                func(s *surroundings) { s.chains[0].DeletionTimestamp = &metav1.Time{} },
 		"no address pool has the labels pool=blue":                               func(s *surroundings) { s.pools = s.pools[:1] },
 		"it is named by more than one port (main switches[0]; main switches[1])": func(s *surroundings) { s.chains[0].Spec.Switches = slices.Repeat(s.chains[0].Spec.Switches, 2) },
@@ -132,4 +133,14 @@ func FuzzAReleasedPodIsLeftAlone(f *testing.F) {
 			require.Zero(t, decide(pod, complete()))
 		}
 	})
+}
+
+func TestAPortIsMatchedAgainstTheInterfacesThatItsNodeUses(t *testing.T) {
+	rival := svcv1.NodeServiceInterfaces{Spec: svcv1.NodeServiceInterfacesSpec{
+		Node: "dpu", Type: svcv1.NSITypeVPC, Interfaces: []svcv1.InterfaceEntry{{Name: "a_rival", Labels: set{"side": "in"}}},
+	}}
+	assert.Contains(t, decide(heldPod("a", insideJSON), completeWith(rival)).networks, `"mtu":9000`)
+	rival.Spec.Type = svcv1.NSITypeSFC
+	assert.Equal(t, "interface in: main switches[0]: 2 interfaces match the labels side=in (fw-in; rival)",
+		decide(heldPod("a", insideJSON), completeWith(rival)).waiting)
 }

@@ -75,6 +75,9 @@ func OfNode(node string, single []svcv1.ServiceInterface, grouped []svcv1.NodeSe
 	return all
 }
 
+// Switched reports whether chains can use a group's entries. Groups of other types have controllers of their own.
+func Switched(group svcv1.NodeServiceInterfaces) bool { return group.Spec.Type == svcv1.NSITypeSFC }
+
 // FromObject returns the interface that a ServiceInterface describes.
 func FromObject(object *svcv1.ServiceInterface) Interface {
 	return Interface{

@@ -1,6 +1,7 @@
 package show
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -65,7 +66,7 @@ func (s *source) describe() Node {
 	}
 	// The ports of an earlier spec would be matched with the wrong labels.
 	reported := chain.Status.Switches
-	if chain.Status.ObservedGeneration != chain.Generation {
+	if cmp.Or(chain.Status.SwitchesGeneration, chain.Status.ObservedGeneration) != chain.Generation {
 		reported = nil
 	}
 	for w, sw := range chain.Spec.Switches {

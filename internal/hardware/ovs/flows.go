@@ -82,9 +82,13 @@ func (c Client) Apply(ctx context.Context, bridge string, bundle Bundle) error {
 	return err
 }
 
-// BringUp sets the device behind a port administratively up.
-func (c Client) BringUp(ctx context.Context, port *Port) error {
-	_, err := run(ctx, nil, "ovs-ofctl", c.ofctl("mod-port", port.Bridge, strconv.Itoa(port.Number), "up")...)
+// SetUp sets the device behind a port administratively up or down.
+func (c Client) SetUp(ctx context.Context, port *Port, up bool) error {
+	state := "down"
+	if up {
+		state = "up"
+	}
+	_, err := run(ctx, nil, "ovs-ofctl", c.ofctl("mod-port", port.Bridge, strconv.Itoa(port.Number), state)...)
 	return err
 }
 

@@ -26,7 +26,7 @@ func TestTheDatabaseIsReadInEveryNotationOfItsValues(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]Bridge{"br-sfc": {Userspace: true, Secure: true}, "br-k": {IDs: map[string]string{"k": "v"}}}, state.Bridges)
 	assert.Equal(t, &Port{
-		Name: "p0", Bridge: "br-sfc", Type: TypeDPDK, Number: 3, MTU: 9216, MTURequest: 9216, Down: true,
+		UUID: "P1", Name: "p0", Bridge: "br-sfc", Type: TypeDPDK, Number: 3, MTU: 9216, MTURequest: 9216, Down: true,
 		IDs: map[string]string{`a,"b]`: "é\n"}, PortIDs: map[string]string{"dpf-type": "physical"},
 	}, state.Ports["p0"])
 	assert.Equal(t, `set, "gone"`, state.Ports["gone"].Problem())

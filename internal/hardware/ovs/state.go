@@ -47,6 +47,8 @@ type Port struct {
 
 	// Bonded is set for a bond and for its members, which flows cannot address. It and the rest are only read.
 	Bonded bool
+	// UUID tells the port from a later one of the same name.
+	UUID string
 	// Number is the OpenFlow port. It is not positive for a port that could not be opened, and Error then says why.
 	Number int
 	Error  string
@@ -161,13 +163,13 @@ func parseState(data []byte) (*State, error) {
 				return nil, fmt.Errorf("port %s has an interface that does not exist", r.Name)
 			}
 			s.Ports[i.Name] = &Port{
-				Name: i.Name, Bridge: bridgeOf[r.UUID], Type: i.Type, Peer: i.Options["peer"], MTURequest: int(i.MTURequest),
+				UUID: string(r.UUID), Name: i.Name, Bridge: bridgeOf[r.UUID], Type: i.Type, Peer: i.Options["peer"], MTURequest: int(i.MTURequest),
 				IDs: i.IDs, PortIDs: r.IDs, Bonded: len(r.Interfaces) > 1 || i.Name != r.Name,
 				Number: int(i.Number), Error: string(i.Error), MTU: int(i.MTU), Down: i.AdminState == "down",
 			}
 		}
 		if s.Ports[r.Name] == nil {
-			s.Ports[r.Name] = &Port{Name: r.Name, Bridge: bridgeOf[r.UUID], Bonded: true}
+			s.Ports[r.Name] = &Port{UUID: string(r.UUID), Name: r.Name, Bridge: bridgeOf[r.UUID], Bonded: true}
 		}
 	}
 	return s, nil

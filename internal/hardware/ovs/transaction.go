@@ -10,8 +10,8 @@ import (
 
 // Transaction gathers changes that take effect together or not at all. The zero value is empty.
 type Transaction struct {
-	// Removals go first, so that a name can move.
-	removals, changes []string
+	// They run in this order, so that a name can move.
+	vacated, removals, changes []string
 }
 
 // Empty reports whether there is nothing to do.
@@ -21,17 +21,24 @@ func (t *Transaction) add(command ...string) {
 	t.changes = append(append(t.changes, "--"), command...)
 }
 
-// Remove takes a port off its bridge, unless it has gone already.
+// Remove takes a port that was read off its bridge, unless it has gone already. It spares one that has taken its name since.
 func (t *Transaction) Remove(port *Port) {
-	t.removals = append(t.removals, "--", "--if-exists", "del-port", port.Name)
+	t.removals = append(t.removals, "--", "--if-exists", "remove", "Bridge", port.Bridge, "ports", port.UUID)
+}
+
+// Replace adds a port in place of whichever has its name.
+func (t *Transaction) Replace(wanted *Port) {
+	// Only del-port frees a name within the transaction.
+	t.vacated = append(t.vacated, "--", "--if-exists", "del-port", wanted.Name)
+	t.Put(nil, wanted)
 }
 
 // Put makes a port as wanted. It writes only what differs from current, which is nil for a new port.
 // Names must have passed CheckName.
 func (t *Transaction) Put(current, wanted *Port) {
 	if current != nil && current.Bridge != wanted.Bridge {
-		t.Remove(current)
-		current = nil
+		t.Replace(wanted)
+		return
 	}
 	if current == nil {
 		t.add("add-port", wanted.Bridge, wanted.Name)
@@ -104,6 +111,6 @@ func (c Client) commit(ctx context.Context, t *Transaction, options ...string) e
 	if t.Empty() {
 		return nil
 	}
-	_, err := run(ctx, nil, "ovs-vsctl", slices.Concat([]string{"--db=" + c.database(), "--no-syslog"}, options, t.removals, t.changes)...)
+	_, err := run(ctx, nil, "ovs-vsctl", slices.Concat([]string{"--db=" + c.database(), "--no-syslog"}, options, t.vacated, t.removals, t.changes)...)
 	return err
 }
