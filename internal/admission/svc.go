@@ -121,7 +121,7 @@ func (r rules) onIPAM(warner *fields.Warner) admission.HandlerFunc {
 			}
 			// A creation has no old object to decode.
 			if old := (&svcv1.DPUServiceIPAM{}); json.Unmarshal(request.OldObject.Raw, old) == nil {
-				problems = append(problems, ipam.ValidateChange(&old.Spec, &object.Spec)...)
+				problems = append(problems, ipam.ValidateChange(old, object)...)
 			}
 			return problems
 		}))(ctx, request)

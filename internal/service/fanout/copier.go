@@ -2,14 +2,10 @@ package fanout
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -34,6 +30,8 @@ type report struct {
 	pending, retrying, failure string
 	// unready says why the copy is not ready, or why one that is not wanted is still there.
 	unready string
+	// claim is the share noted on a copy that a fault leaves as it is.
+	claim string
 }
 
 // underWay is the id of a report that says only that a copy may be in the making.
@@ -154,7 +152,7 @@ func (c *copier[P]) decide(ctx context.Context, key client.ObjectKey) (intent, p
 	}
 	parent := Clone(c.kind.Parent)
 	if err := c.Client.Get(ctx, key, parent); apierrors.IsNotFound(err) {
-		return intent{}, orphaned, nil
+		return intent{onlyStamped: string(cluster.UID)}, orphaned, nil
 	} else if err != nil {
 		return intent{}, leaveAlone, err
 	}
@@ -210,95 +208,4 @@ func (c *copier[P]) parentsOf(_ context.Context, object client.Object) []reconci
 		}
 	}
 	return requests
-}
-
-func (c *copier[P]) carryOut(ctx context.Context, key client.ObjectKey, goal intent) (report, error) {
-	if goal.fault != nil {
-		return report{present: true}, nil
-	}
-	served, err := c.served(ctx)
-	if err != nil {
-		return report{}, err
-	}
-	leaving, err := c.prune(ctx, served, key, goal.wanted)
-	if err != nil || goal.wanted == nil {
-		return report{present: leaving != "", unready: leaving}, err
-	}
-	isWanted := func(kind CopyKind) bool { return kind.is(goal.wanted) }
-	kind := c.kind.Copies[slices.IndexFunc(c.kind.Copies, isWanted)]
-	if !slices.ContainsFunc(served, isWanted) {
-		crd, provider := kind.definition()
-		return report{failure: fmt.Sprintf("the CRD %s is missing; it comes with %s", crd, provider)}, nil
-	}
-	if leaving != "" {
-		// Two pools with the same addresses must not exist side by side.
-		return report{present: true, pending: leaving}, nil
-	}
-	return c.apply(ctx, kind, key, goal.wanted)
-}
-
-// prune deletes a parent's copies but for the wanted one, and describes those that are still there.
-func (c *copier[P]) prune(ctx context.Context, kinds []CopyKind, parent client.ObjectKey, wanted client.Object) (string, error) {
-	var leaving []string
-	var errs []error
-	for _, kind := range kinds {
-		_, list := kind.empty()
-		copies, err := Items[client.Object](ctx, c.cluster.Client, list, client.InNamespace(parent.Namespace), client.MatchingLabels(c.kind.Owner.Labels(parent)))
-		errs = append(errs, err)
-		for _, object := range copies {
-			if wanted == nil || !kind.is(wanted) || object.GetName() != wanted.GetName() {
-				errs = append(errs, Delete(ctx, c.cluster, Clone(object)))
-				leaving = append(leaving, beingDeleted(kind, object))
-			}
-		}
-	}
-	return kube.Some(leaving), errors.Join(errs...)
-}
-
-func beingDeleted(kind CopyKind, object client.Object) string {
-	text := fmt.Sprintf("%s %s is being deleted", KindOf(object), object.GetName())
-	if cause := kind.unready(object); cause != "" && object.GetDeletionTimestamp() != nil {
-		text += ": " + cause
-	}
-	return text
-}
-
-func (c *copier[P]) apply(ctx context.Context, kind CopyKind, parent client.ObjectKey, wanted client.Object) (report, error) {
-	current, _ := kind.empty()
-	err := c.cluster.Client.Get(ctx, client.ObjectKeyFromObject(wanted), current)
-	if apierrors.IsNotFound(err) {
-		current = Clone(wanted)
-		SyncMetadata(current, wanted.GetLabels(), wanted.GetAnnotations())
-		err = Create(ctx, c.cluster, current)
-		return report{present: true, unready: kind.unready(current)}, err
-	}
-	if err != nil {
-		return report{}, err
-	}
-
-	before := Clone(current)
-	kind.assign(current, wanted)
-	if !c.mayTake(parent, before, current) {
-		return report{failure: fmt.Sprintf("%s %s exists and belongs to something else; delete it, or use another name",
-			KindOf(current), client.ObjectKeyFromObject(current))}, nil
-	}
-	if current.GetDeletionTimestamp() != nil {
-		return report{present: true, pending: beingDeleted(kind, before)}, nil
-	}
-	SyncMetadata(current, wanted.GetLabels(), wanted.GetAnnotations())
-	err = kube.Patch(ctx, c.cluster.Client, before, current)
-	return report{present: true, unready: kind.unready(current)}, err
-}
-
-// mayTake reports whether overwriting an object loses nobody's work: it is this
-// parent's, or was until its labels were taken off, or has the wanted spec anyway.
-func (c *copier[P]) mayTake(parent client.ObjectKey, found, respecified client.Object) bool {
-	if owner, ok := c.kind.Owner.Of(found.GetLabels()); ok && owner == parent {
-		return true
-	}
-	record := found.GetAnnotations()[provisioningv1.LastAppliedLabelsAnnotation]
-	if strings.Contains(record, fmt.Sprintf("%q:%q", c.kind.Owner.NameLabel, parent.Name)) {
-		return true
-	}
-	return found.GetLabels()[c.kind.Owner.NameLabel] == "" && equality.Semantic.DeepEqual(found, respecified)
 }

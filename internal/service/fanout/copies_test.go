@@ -14,6 +14,7 @@ import (
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/lab/labtest"
 )
 
 func TestAChainReachesEveryNodeIsChangedAndIsDeletedInOrder(t *testing.T) {
@@ -203,23 +204,30 @@ func TestAnUnrelatedNodeLabelAndARestartCostNoWrites(t *testing.T) {
 		add[svcv1.DPUServiceNAD](r.host, "sfc", `spec: {resourceType: sf}`),
 		add[svcv1.DPUServiceIPAM](r.host, "pool", `spec: {ipv4Subnet: {subnet: 10.0.0.0/24, gateway: 10.0.0.1, perNodeIPCount: 10, blocksPerDPUCluster: 2}}`))
 	settled := len(r.writes(""))
-	silent := func(what string) {
-		assert.Never(t, func() bool { return len(r.writes("")) > settled }, 2*quiet, tick, what)
-		require.Empty(t, r.writes("")[settled:])
-	}
 
 	r.east.patch(node("east-1"), `{metadata: {labels: {unrelated: "1"}}}`)
 	require.Eventually(t, func() bool { return r.links.Get(r.east.key()).Node("east-1").Labels["unrelated"] == "1" }, patience, tick)
-	silent("an unrelated label")
+	assert.Never(t, func() bool { return len(r.writes("")) > settled }, 2*quiet, tick)
+	require.Empty(t, r.writes("")[settled:], "an unrelated label")
 
 	r.stop()
 	r.start()
-	silent("a restart")
+	// A canary of each kind, in another namespace, shows that the controllers have run.
+	settledIn := r.namespace
+	r.namespace = labtest.Namespace(t, r.host)
+	const none = `{matchLabels: {role: none}}`
+	r.host.awaitReady(
+		add[svcv1.DPUServiceChain](r.host, "canary", `spec: {template: {spec: `+chainSet(none, "p0")+`}}`),
+		add[svcv1.DPUServiceInterface](r.host, "canary", `spec: {template: {spec: `+uplinkSet(none, "p0")+`}}`),
+		add[svcv1.DPUServiceNAD](r.host, "canary", `spec: {resourceType: sf}`),
+		add[svcv1.DPUServiceIPAM](r.host, "canary", `spec: {ipv4Network: {network: 10.1.0.0/24, prefixSize: 31, subnetsPerDPUCluster: 4}}`))
+	assert.Empty(t, slices.DeleteFunc(r.writes("")[settled:], func(line string) bool {
+		return !strings.Contains(line, "/"+settledIn+"/") && !strings.Contains(line, "/"+home+"/")
+	}), "a restart")
 
-	// The silence was not that of a manager that does nothing.
 	r.east.patch(node("east-1"), `{metadata: {labels: {role: spare}}}`)
 	r.eventually(func(t *assert.CollectT) { assert.Len(t, r.east.chains(t), 1) })
 	assert.Empty(t, slices.DeleteFunc(r.writes("")[settled:], func(line string) bool {
-		return !strings.Contains(line, "east-2") && !strings.HasPrefix(line, "west")
-	}), "no other node is written to")
+		return !strings.Contains(line, "east-2") && !strings.Contains(line, "west-")
+	}), "a label that matters touches no other node")
 }

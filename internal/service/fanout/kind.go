@@ -43,12 +43,32 @@ type Kind[P client.Object] struct {
 	// An error is a fault of the parent's, and leaves an existing copy as it is.
 	Render func(parent P, cluster client.ObjectKey) (client.Object, error)
 
-	// Allot, if set, divides something among the selected clusters, and records that
-	// in the parent's status. Render sees the record only once it is stored. Unused
-	// says that a cluster has no copy and is getting none. An error is shown as a failure.
-	Allot func(parent P, selected []string, unused func(cluster string) bool) error
+	// Shares, if set, divides something among the clusters.
+	Shares *Shares[P]
 	// Prerequisite, if set, is a further condition. It holds no copy back.
 	Prerequisite *Prerequisite[P]
+}
+
+// Shares divides something among clusters, and records that in the parent's status.
+// Render sees the record only once it is stored.
+type Shares[P client.Object] struct {
+	// Annotation is where Render notes a copy's share. A cluster that has a copy
+	// and no record, as after a restore, claims what is noted there.
+	Annotation string
+	// Allot brings the record up to date. An error is shown as a failure.
+	Allot func(parent P, demand Demand) error
+	// Forfeited reports that a cluster has no share, and that what it claims is another's. Its copy is then deleted.
+	Forfeited func(parent P, cluster client.ObjectKey, claim string) bool
+}
+
+// Demand says which clusters, by "namespace/name", need a share.
+type Demand struct {
+	// Selected are the selected clusters that can be reached, in order.
+	Selected []string
+	// Claims holds what those of them claim that do.
+	Claims map[string]string
+	// Unused reports that a cluster has no copy and is getting none.
+	Unused func(cluster string) bool
 }
 
 // Prerequisite is a condition that depends on other objects of the management cluster.
@@ -123,7 +143,16 @@ type intent struct {
 	wanted client.Object
 	// fault says why the cluster is to be left as it is.
 	fault error
+	// forfeited, if set, says which claims cost the copy its place despite a fault.
+	forfeited func(claim string) bool
+	// onlyStamped, if set, spares the copies whose stampAnnotation has another value.
+	onlyStamped string
 }
+
+// stampAnnotation holds the UID of the DPUCluster under which a copy was last written.
+// A copy without a parent is an orphan only under that one: a rebuilt management
+// cluster has new UIDs, and its parents may be yet to come.
+const stampAnnotation = "pitcrew.dev/dpucluster-uid"
 
 // selects reports whether a parent's selector takes a cluster.
 func (k Kind[P]) selects(parent P, cluster *provisioningv1.DPUCluster) (bool, error) {
@@ -151,8 +180,13 @@ func (k Kind[P]) intent(parent P, cluster *provisioningv1.DPUCluster) intent {
 		wanted, err = k.Render(parent, client.ObjectKeyFromObject(cluster))
 	}
 	if err != nil {
-		return intent{id: "fault", fault: err}
+		goal := intent{id: "fault", fault: err}
+		if k.Shares != nil {
+			goal.forfeited = func(claim string) bool { return k.Shares.Forfeited(parent, client.ObjectKeyFromObject(cluster), claim) }
+		}
+		return goal
 	}
+	wanted.SetAnnotations(kube.Merged(wanted.GetAnnotations(), map[string]string{stampAnnotation: string(cluster.UID)}))
 	wanted.SetLabels(kube.Merged(wanted.GetLabels(), k.Owner.Labels(client.ObjectKeyFromObject(parent))))
 	return intent{id: kube.JSONHash(wanted), wanted: wanted}
 }

@@ -97,12 +97,24 @@ func (p *parents[P]) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	before := Clone(parent)
 	sites := p.observe(parent, targets)
-	shortage := p.allot(parent, sites)
+	// A cluster that has not been heard yet may have a claim.
+	unheard := p.kind.Shares != nil && slices.ContainsFunc(sites, func(s site) bool { return s.selected && s.reachable && !s.hasReport })
+	var shortage error
+	var wait time.Duration
+	if unheard {
+		wait = p.patience(parent, true)
+	}
+	if wait <= 0 {
+		shortage = p.allot(parent, sites)
+	}
 	allotted := !equality.Semantic.DeepEqual(before, parent)
 	for i := range sites {
 		s := &sites[i]
-		if s.goal = p.kind.intent(parent, targets[i].DPUCluster); s.wake != nil && !s.reported() {
+		if s.goal = p.kind.intent(parent, targets[i].DPUCluster); s.wake != nil && (!s.reported() || s.goal.forfeited != nil) {
 			s.wake(key)
+		}
+		if p.kind.Shares != nil && s.selected && !s.reachable {
+			s.goal.fault = nil // It is dealt a share when it can be asked for its claim.
 		}
 	}
 	sum := summarize(sites, deleting)
@@ -110,7 +122,10 @@ func (p *parents[P]) Reconcile(ctx context.Context, request reconcile.Request) (
 		controllerutil.RemoveFinalizer(parent, p.kind.Finalizer)
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, p.Client, before, parent))
 	}
-	if wait := p.patience(parent, sum.silent); wait > 0 && !allotted {
+	if !unheard {
+		wait = p.patience(parent, sum.silent)
+	}
+	if wait > 0 && !allotted {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	if shortage != nil {
@@ -155,19 +170,19 @@ func (p *parents[P]) observe(parent P, targets []remote.Target) []site {
 }
 
 func (p *parents[P]) allot(parent P, sites []site) error {
-	if p.kind.Allot == nil || parent.GetDeletionTimestamp() != nil {
+	if p.kind.Shares == nil || parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	var selected []string
-	for _, s := range sites {
-		if s.selected {
-			selected = append(selected, s.name)
-		}
-	}
-	return p.kind.Allot(parent, selected, func(cluster string) bool {
+	demand := Demand{Claims: map[string]string{}, Unused: func(cluster string) bool {
 		i := slices.IndexFunc(sites, func(s site) bool { return s.name == cluster })
 		return i < 0 || sites[i].vacated()
-	})
+	}}
+	for _, s := range sites {
+		if s.selected && s.reachable {
+			demand.Selected, demand.Claims[s.name] = append(demand.Selected, s.name), s.report.claim
+		}
+	}
+	return p.kind.Shares.Allot(parent, demand)
 }
 
 // patience returns how much longer a parent's status waits for a silent cluster.

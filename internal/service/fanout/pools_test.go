@@ -44,6 +44,13 @@ func TestTheRealCRDsKeepEveryFieldOfThePools(t *testing.T) {
 	r.host.patch(subnet, `{metadata: {annotations: {`+svcv1.PoolNameAnnotation+`: "not a name"}}}`)
 	r.host.await(subnet, svcv1.ConditionReady, svcv1.ReasonFailure, "must be an object's name")
 	assert.True(t, r.east.has(ipPool))
+	add[nvipam.IPPool](r.east, "taken", `spec: {subnet: 10.7.0.0/24, perNodeBlockSize: 4}`)
+	r.eventually(func(t *assert.CollectT) {
+		assert.NoError(t, r.links.Get(r.east.key()).Cache.Get(r.t.Context(), client.ObjectKey{Namespace: r.namespace, Name: "taken"}, &nvipam.IPPool{}))
+	})
+	r.host.patch(subnet, `{metadata: {annotations: {`+svcv1.PoolNameAnnotation+`: taken}}}`)
+	r.host.await(subnet, svcv1.ConditionReady, svcv1.ReasonFailure, "taken exists and belongs to something else")
+	assert.True(t, r.east.has(ipPool))
 	r.host.patch(subnet, `{metadata: {annotations: {`+svcv1.PoolNameAnnotation+`: renamed}}}`)
 	r.east.awaitField(ref[nvipam.IPPool](r, "renamed"), "spec>subnet", "10.0.0.0/24")
 	assert.False(t, r.east.has(ipPool))
@@ -116,7 +123,7 @@ func TestAnAttachmentWaitsForMultusAndIsKeptWholeByItsCRD(t *testing.T) {
 	user := add[svcv1.DPUServiceInterface](r.host, "in", `spec: {template: {spec: {template: {spec: {interfaceType: service, service: {serviceID: fw, network: sfc, interfaceName: in}}}}}}`)
 	const missing = "west: the CRD network-attachment-definitions.k8s.cni.cncf.io is missing; it comes with Multus"
 	r.host.await(parent, svcv1.ConditionReady, svcv1.ReasonFailure, missing)
-	r.host.await(user, svcv1.ConditionServiceInterfacePreReqsReady, svcv1.ReasonPending, missing)
+	r.host.awaitReady(user)
 	attachment := ref[multus.NetworkAttachmentDefinition](r, "sfc")
 	const spec = `{config: '{"cniVersion":"0.3.1","name":"sfc","type":"ovs","bridge":"br-sfc","mtu":1500,"interface_type":"dpdk","ipam":{"type":"nv-ipam"}}'}`
 	r.east.awaitField(attachment, "spec", spec)
@@ -131,4 +138,52 @@ func TestAnAttachmentWaitsForMultusAndIsKeptWholeByItsCRD(t *testing.T) {
 	r.west.awaitField(attachment, resource, svcv1.ResourceTrustedSF)
 	r.west.patch(attachment, `{spec: {config: "{}"}}`)
 	r.west.awaitField(attachment, "spec", spec)
+
+	r.host.patch(parent, `{spec: {dpuClusterSelector: {matchLabels: {side: west}}}}`)
+	r.host.await(user, svcv1.ConditionServiceInterfacePreReqsReady, svcv1.ReasonPending, "does not select DPUCluster "+home+"/east")
+}
+
+func TestAReturningClusterLosesAPoolWhoseShareWasGivenAway(t *testing.T) {
+	r := newRig(t)
+	r.east.install(cidrPools)
+	r.west.install(cidrPools)
+	r.host.patch(r.west.dpuCluster(), `{metadata: {labels: {side: none}}}`)
+	parent := add[svcv1.DPUServiceIPAM](r.host, "pool", `spec: {ipv4Network: {network: 10.1.0.0/24, prefixSize: 31},
+  dpuClusterSelector: {matchExpressions: [{key: side, operator: In, values: [east, west]}]}}`)
+	pool := ref[nvipam.CIDRPool](r, "pool")
+	r.east.awaitField(pool, "spec>cidr", "10.1.0.0/24")
+	r.host.delete(r.east.dpuCluster())
+	r.host.patch(r.west.dpuCluster(), `{metadata: {labels: {side: west}}}`)
+	r.west.awaitField(pool, "spec>cidr", "10.1.0.0/24")
+	require.True(t, r.east.has(pool))
+
+	r.east.register()
+	r.east.awaitGone(pool)
+	r.host.await(parent, svcv1.ConditionReady, svcv1.ReasonFailure, "no addresses for DPUCluster "+home+"/east")
+}
+
+func TestARebuiltManagementClusterKeepsPoolsAndShares(t *testing.T) {
+	r := newRig(t)
+	r.east.install(cidrPools)
+	r.west.install(cidrPools)
+	const spec = `spec: {ipv4Network: {network: 10.1.0.0/24, prefixSize: 31, subnetsPerDPUCluster: 4}}`
+	// West comes first, against the order of the names.
+	r.host.delete(r.east.dpuCluster())
+	parent, pool := add[svcv1.DPUServiceIPAM](r.host, "pool", spec), ref[nvipam.CIDRPool](r, "pool")
+	r.west.awaitField(pool, "spec>cidr", "10.1.0.0/24")
+	r.east.register()
+	r.east.awaitField(pool, "spec>cidr", "10.1.0.0/24")
+	r.host.awaitReady(parent)
+	r.west.load(t, pool)
+
+	r.stop()
+	r.host.empty()
+	r.east.register()
+	r.west.register()
+	r.start()
+	r.host.awaitReady(add[svcv1.DPUServiceIPAM](r.host, "canary", spec))
+	restored := add[svcv1.DPUServiceIPAM](r.host, "pool", spec)
+	r.host.awaitReady(restored)
+	assert.Equal(t, parent.Status.DPUClusterAllocations, restored.Status.DPUClusterAllocations)
+	r.west.awaitField(pool, "metadata>uid", string(pool.UID))
 }

@@ -213,9 +213,9 @@ func Validate(ipam *svcv1.DPUServiceIPAM) field.ErrorList {
 
 // ValidateChange returns the edits that would take addresses from those who have
 // them. It is silent if either spec is invalid: such a spec was never used.
-func ValidateChange(old, updated *svcv1.DPUServiceIPAMSpec) field.ErrorList {
-	was, oldProblems := parse(old)
-	now, newProblems := parse(updated)
+func ValidateChange(old, updated *svcv1.DPUServiceIPAM) field.ErrorList {
+	was, oldProblems := parse(&old.Spec)
+	now, newProblems := parse(&updated.Spec)
 	if len(oldProblems) > 0 || len(newProblems) > 0 {
 		return nil
 	}
@@ -225,6 +225,20 @@ func ValidateChange(old, updated *svcv1.DPUServiceIPAMSpec) field.ErrorList {
 	var problems field.ErrorList
 	if now.cidr.Bits() > was.cidr.Bits() || !now.cidr.Contains(was.cidr.Addr()) {
 		problems = append(problems, field.Invalid(now.cidrPath, now.cidr.String(), "must still contain "+was.cidr.String()))
+	} else if (was.grid.first-now.grid.first)%was.grid.unit != 0 {
+		problems = append(problems, field.Invalid(now.cidrPath, now.cidr.String(),
+			fmt.Sprintf("would shift every node's block: its start may move only by a multiple of %d", was.grid.unit)))
+	}
+	// Within one cluster nv-ipam moves the subnet from node to node. Between clusters nothing would.
+	if held, _ := readShares(old.Status.DPUClusterAllocations); len(held) > 1 {
+		for _, node := range slices.Sorted(maps.Keys(now.static)) {
+			for cluster, share := range held {
+				if prefix := now.static[node]; prefix != was.static[node] && share.OverlapsPrefix(prefix) {
+					problems = append(problems, field.Invalid(now.path.Child("allocations").Key(node), prefix.String(),
+						"is in the share of DPUCluster "+cluster+"; pin a subnet that is in no share"))
+				}
+			}
+		}
 	}
 	if now.grid.unit != was.grid.unit {
 		problems = append(problems, field.Forbidden(now.unitPath, "is immutable"))

@@ -49,7 +49,7 @@ func Setup(mgr manager.Manager, env kube.Env, clusters *remote.Clusters) error {
 				Assign: func(current, wanted *nvipam.CIDRPool) { current.Spec = wanted.Spec },
 			},
 		},
-		Allot:  allot,
+		Shares: &fanout.Shares[*svcv1.DPUServiceIPAM]{Annotation: shareAnnotation, Allot: allot, Forfeited: forfeited},
 		Render: render,
 	})
 }
@@ -80,7 +80,7 @@ func render(ipam *svcv1.DPUServiceIPAM, cluster client.ObjectKey) (client.Object
 	spec := ipam.Spec.DeepCopy()
 	metadata := metav1.ObjectMeta{
 		Namespace: ipam.Namespace, Name: cmp.Or(ipam.Annotations[svcv1.PoolNameAnnotation], ipam.Name),
-		Labels: spec.ObjectMeta.Labels, Annotations: spec.ObjectMeta.Annotations,
+		Labels: spec.ObjectMeta.Labels, Annotations: kube.Merged(spec.ObjectMeta.Annotations, map[string]string{shareAnnotation: writeClaim(share)}),
 	}
 	if subnet := spec.IPV4Subnet; subnet != nil {
 		return &nvipam.IPPool{ObjectMeta: metadata, Spec: nvipam.IPPoolSpec{

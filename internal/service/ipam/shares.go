@@ -5,11 +5,14 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"go4.org/netipx"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/service/fanout"
 )
 
 // shares holds each cluster's addresses, by "namespace/name".
@@ -36,12 +39,19 @@ func (l layout) open() *netipx.IPSet { return minus(l.whole(), l.closed()) }
 // divide returns the shares after each selected cluster has been given what it lacks,
 // and the clusters for which there is not enough. A share only ever grows, until
 // its cluster is unused and it is dropped whole.
-func (l layout) divide(held shares, selected []string, unused func(cluster string) bool) (next shares, short []string) {
+func (l layout) divide(held shares, demand fanout.Demand) (next shares, short []string) {
 	next = shares{}
+	selected := demand.Selected
 	taken := setOf()
 	for cluster, share := range held {
-		if slices.Contains(selected, cluster) || !unused(cluster) {
+		if slices.Contains(selected, cluster) || !demand.Unused(cluster) {
 			next[cluster], taken = share, union(taken, share)
+		}
+	}
+	for _, cluster := range selected {
+		claim := readClaim(demand.Claims[cluster])
+		if next[cluster] == nil && size(claim) > 0 && size(minus(claim, l.whole())) == 0 && !claim.Overlaps(taken) {
+			next[cluster], taken = claim, union(taken, claim)
 		}
 	}
 	// Those that have nodes to serve come before newcomers.
@@ -78,7 +88,7 @@ func (l layout) divide(held shares, selected []string, unused func(cluster strin
 }
 
 // allot brings the shares in a DPUServiceIPAM's status up to date.
-func allot(ipam *svcv1.DPUServiceIPAM, selected []string, unused func(cluster string) bool) error {
+func allot(ipam *svcv1.DPUServiceIPAM, demand fanout.Demand) error {
 	l, problems := read(ipam)
 	if len(problems) > 0 {
 		return problems.ToAggregate()
@@ -87,7 +97,7 @@ func allot(ipam *svcv1.DPUServiceIPAM, selected []string, unused func(cluster st
 	if err != nil {
 		return err
 	}
-	next, short := l.divide(held, selected, unused)
+	next, short := l.divide(held, demand)
 	ipam.Status.DPUClusterAllocations = next.record()
 	switch {
 	case len(short) == 0:
@@ -125,4 +135,39 @@ func (s shares) record() []svcv1.DPUClusterAllocation {
 		allocations = append(allocations, allocation)
 	}
 	return allocations
+}
+
+// shareAnnotation repeats a cluster's share on its pool, so that it outlives the management cluster.
+const shareAnnotation = "pitcrew.dev/share"
+
+// maxClaimRanges keeps that annotation within the limit on an object's annotations.
+const maxClaimRanges = 2000
+
+func writeClaim(share *netipx.IPSet) string {
+	var parts []string
+	if ranges := share.Ranges(); len(ranges) <= maxClaimRanges {
+		for _, r := range ranges {
+			parts = append(parts, r.String())
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+// readClaim returns the addresses of a claim, and none if it is damaged.
+func readClaim(text string) *netipx.IPSet {
+	var ranges []netipx.IPRange
+	for part := range strings.SplitSeq(text, ",") {
+		r, err := netipx.ParseIPRange(part)
+		if err != nil || !r.From().Is4() {
+			return setOf()
+		}
+		ranges = append(ranges, r)
+	}
+	return setOf(ranges...)
+}
+
+// forfeited reports that a cluster without a share has a pool of addresses that are now another's.
+func forfeited(ipam *svcv1.DPUServiceIPAM, cluster client.ObjectKey, claim string) bool {
+	held, err := readShares(ipam.Status.DPUClusterAllocations)
+	return err == nil && held[cluster.String()] == nil && slices.ContainsFunc(slices.Collect(maps.Values(held)), readClaim(claim).Overlaps)
 }

@@ -16,6 +16,7 @@ import (
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
+	"github.com/pitcrew/pitcrew/internal/service/fanout"
 )
 
 func object(t require.TestingT, spec string) *svcv1.DPUServiceIPAM {
@@ -99,7 +100,7 @@ func newFleet(t *rapid.T) *fleet {
 // edit makes a change, and takes it back if admission would refuse it.
 func (f *fleet) edit(change, undo func()) {
 	old := f.ipam.DeepCopy()
-	if change(); len(Validate(f.ipam))+len(ValidateChange(&old.Spec, &f.ipam.Spec)) > 0 {
+	if change(); len(Validate(f.ipam))+len(ValidateChange(old, f.ipam)) > 0 {
 		undo()
 	}
 }
@@ -117,7 +118,7 @@ func (f *fleet) actions() map[string]func(*rapid.T) {
 		},
 		"grow": func(*rapid.T) {
 			if was := netip.MustParsePrefix(*f.cidr); was.Bits() > 24 {
-				*f.cidr = netip.PrefixFrom(was.Addr(), was.Bits()-1).Masked().String()
+				f.edit(func() { *f.cidr = netip.PrefixFrom(was.Addr(), was.Bits()-1).Masked().String() }, func() { *f.cidr = was.String() })
 			}
 		},
 		"raise": func(*rapid.T) {
@@ -143,7 +144,7 @@ func (f *fleet) actions() map[string]func(*rapid.T) {
 func (f *fleet) reconcile(t *rapid.T) {
 	before, selected := recorded(f.ipam), slices.Sorted(maps.Keys(f.selected))
 	unused := func(cluster string) bool { return f.pools[cluster] == nil }
-	shortage := allot(f.ipam, selected, unused)
+	shortage := allot(f.ipam, fanout.Demand{Selected: selected, Unused: unused})
 	after := recorded(f.ipam)
 
 	for cluster, share := range before {
@@ -181,7 +182,7 @@ func (f *fleet) reconcile(t *rapid.T) {
 		}
 	}
 	again := f.ipam.DeepCopy()
-	_ = allot(again, selected, unused)
+	_ = allot(again, fanout.Demand{Selected: selected, Unused: unused})
 	require.Equal(t, f.ipam.Status, again.Status, "a second pass changes nothing")
 }
 
@@ -208,7 +209,7 @@ func TestSharesAreWholeUnitsFromTheLowestFreeAddress(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			ipam := object(t, tc.spec)
-			if err := allot(ipam, []string{"a", "b", "c"}, nil); tc.shortage == "" {
+			if err := allot(ipam, fanout.Demand{Selected: []string{"a", "b", "c"}}); tc.shortage == "" {
 				require.NoError(t, err)
 			} else {
 				require.ErrorContains(t, err, tc.shortage)
@@ -230,8 +231,41 @@ func TestADamagedRecordIsReportedAndNotReplaced(t *testing.T) {
 	ipam := object(t, `ipv4Network: {network: 10.0.0.0/24, prefixSize: 30}`)
 	ipam.Status.DPUClusterAllocations = []svcv1.DPUClusterAllocation{{DPUCluster: "a", IPRanges: []svcv1.IPRange{{StartIP: "10.0.0.9", EndIP: "10.0.0.1"}}}}
 	before := ipam.DeepCopy()
-	require.ErrorContains(t, allot(ipam, []string{"a", "b"}, nil), `a has "10.0.0.9" to "10.0.0.1", which is no IPv4 range`)
+	require.ErrorContains(t, allot(ipam, fanout.Demand{Selected: []string{"a", "b"}}), `a has "10.0.0.9" to "10.0.0.1", which is no IPv4 range`)
 	assert.Equal(t, before, ipam)
+}
+
+func TestAClaimIsHonouredUnlessItIsAnothersOrOutsideTheNetwork(t *testing.T) {
+	ipam := object(t, `ipv4Network: {network: 10.0.0.0/24, prefixSize: 30, subnetsPerDPUCluster: 1}`)
+	claims := map[string]string{"n/a": "junk", "n/b": "10.0.0.0-10.0.0.3", "n/c": "10.0.0.0-10.0.0.3", "n/d": "10.9.0.0-10.9.0.3"}
+	require.NoError(t, allot(ipam, fanout.Demand{Selected: slices.Sorted(maps.Keys(claims)), Claims: claims}))
+	var starts []string
+	for _, allocation := range ipam.Status.DPUClusterAllocations {
+		starts = append(starts, allocation.IPRanges[0].StartIP)
+	}
+	assert.Equal(t, []string{"10.0.0.4", "10.0.0.0", "10.0.0.8", "10.0.0.12"}, starts)
+	stranger := client.ObjectKey{Namespace: "n", Name: "e"}
+	assert.True(t, forfeited(ipam, stranger, "10.0.0.12-10.0.0.19"))
+	assert.False(t, forfeited(ipam, stranger, "10.0.0.16-10.0.0.19"))
+}
+
+func TestAnEditCannotShiftBlocksOrPinWhatAClusterHas(t *testing.T) {
+	const subnet = `ipv4Subnet: {subnet: %s, gateway: 10.0.1.1, perNodeIPCount: %d}`
+	grow := func(block int) error {
+		return ValidateChange(object(t, fmt.Sprintf(subnet, "10.0.1.0/24", block)), object(t, fmt.Sprintf(subnet, "10.0.0.0/23", block))).ToAggregate()
+	}
+	require.NoError(t, grow(8))
+	require.ErrorContains(t, grow(10), "would shift every node's block")
+
+	old := object(t, `ipv4Network: {network: 10.0.0.0/24, prefixSize: 30, subnetsPerDPUCluster: 1}`)
+	require.NoError(t, allot(old, fanout.Demand{Selected: []string{"a", "b"}}))
+	pin := func(prefix string) error {
+		updated := old.DeepCopy()
+		updated.Spec.IPV4Network.Allocations = map[string]string{"node": prefix}
+		return ValidateChange(old, updated).ToAggregate()
+	}
+	require.NoError(t, pin("10.0.0.8/30"))
+	require.ErrorContains(t, pin("10.0.0.4/30"), "is in the share of DPUCluster b")
 }
 
 func FuzzAnySpecIsRefusedOrDividedWithoutOverlap(f *testing.F) {
@@ -245,7 +279,7 @@ func FuzzAnySpecIsRefusedOrDividedWithoutOverlap(f *testing.F) {
 		} else {
 			ipam.Spec.IPV4Subnet = &svcv1.IPV4Subnet{Subnet: cidr, Gateway: start, PerNodeIPCount: unit, ExcludeRanges: excluded, BlocksPerDPUCluster: &quota}
 		}
-		_ = allot(ipam, []string{"a", "b"}, nil)
+		_ = allot(ipam, fanout.Demand{Selected: []string{"a", "b"}})
 		held, err := readShares(ipam.Status.DPUClusterAllocations)
 		require.NoError(t, err)
 		require.Equal(t, len(Validate(ipam)) == 0, held["a"] != nil, "a valid spec has room for one cluster")

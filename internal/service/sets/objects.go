@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -126,7 +127,11 @@ func (o *objects[S, C]) apply(ctx context.Context, key client.ObjectKey, set S, 
 	}
 	before := fanout.Clone(child)
 	o.conform(child, set, node)
-	return client.IgnoreNotFound(kube.Patch(ctx, o.cluster.Client, before, child))
+	if err = kube.Patch(ctx, o.cluster.Client, before, child); apierrors.IsNotFound(err) {
+		// It may have ended naming another node, and then no event brings this node's next pass.
+		return apierrors.NewConflict(schema.GroupResource{}, key.Name, err)
+	}
+	return err
 }
 
 func (o *objects[S, C]) remove(ctx context.Context, key client.ObjectKey, p *plan[S]) error {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
@@ -109,7 +110,7 @@ func dpuServiceInterfaces(host client.Reader) fanout.Kind[*svcv1.DPUServiceInter
 		Prerequisite: &fanout.Prerequisite[*svcv1.DPUServiceInterface]{
 			Condition: svcv1.ConditionServiceInterfacePreReqsReady,
 			Unmet: func(ctx context.Context, parent *svcv1.DPUServiceInterface) (string, error) {
-				return unmetNetwork(ctx, host, parent.Namespace, parent.Spec.Template.Spec.Template.Spec.InterfaceDefinition)
+				return unmetNetwork(ctx, host, parent)
 			},
 			Watch: &svcv1.DPUServiceNAD{}, Handler: kube.All(host, &svcv1.DPUServiceInterfaceList{}),
 		},
@@ -118,7 +119,8 @@ func dpuServiceInterfaces(host client.Reader) fanout.Kind[*svcv1.DPUServiceInter
 
 // unmetNetwork says why an interface's network is of no use, or returns "".
 // An attachment without a DPUServiceNAD passes, since a chart may bring its own.
-func unmetNetwork(ctx context.Context, host client.Reader, namespace string, definition svcv1.InterfaceDefinition) (string, error) {
+func unmetNetwork(ctx context.Context, host client.Reader, parent *svcv1.DPUServiceInterface) (string, error) {
+	namespace, definition := parent.Namespace, parent.Spec.Template.Spec.Template.Spec.InterfaceDefinition
 	if name := definition.VirtualNetworkName(); name != "" {
 		return fmt.Sprintf("virtual network %s: virtual networks are not served", name), nil
 	}
@@ -133,8 +135,15 @@ func unmetNetwork(ctx context.Context, host client.Reader, namespace string, def
 	if nad == nil {
 		return "", err
 	}
-	if cause := kube.Unmet(nad.Status.Conditions, nad.Generation, svcv1.ConditionDPUNADObjectReconciled); cause != "" {
-		return fmt.Sprintf("DPUServiceNAD %s/%s: %s", namespace, name, cause), nil
+	clusters, err := fanout.Items[*provisioningv1.DPUCluster](ctx, host, &provisioningv1.DPUClusterList{})
+	var without []string
+	for _, cluster := range clusters {
+		if kube.Matches(cmp.Or(parent.Spec.DPUClusterSelector, parent.Spec.ClusterSelector), cluster) && !kube.Matches(nad.Spec.DPUClusterSelector, cluster) {
+			without = append(without, client.ObjectKeyFromObject(cluster).String())
+		}
 	}
-	return "", nil
+	if len(without) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("DPUServiceNAD %s/%s does not select DPUCluster %s", namespace, name, kube.Some(without)), nil
 }
