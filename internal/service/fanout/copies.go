@@ -24,7 +24,11 @@ func (c *copier[P]) carryOut(ctx context.Context, parent client.ObjectKey, goal 
 		return c.apply(ctx, served, parent, goal.wanted)
 	}
 	var claim string
-	leaving, err := c.prune(ctx, served, parent, func(_ CopyKind, object client.Object) bool {
+	var reader client.Reader = c.cluster.Client
+	if goal.fault != nil {
+		reader = c.cluster.Cache // Other clusters wait for the claim, so it must not wait for writes.
+	}
+	leaving, err := c.prune(ctx, reader, served, parent, func(_ CopyKind, object client.Object) bool {
 		switch {
 		case goal.forfeited != nil:
 			claim = object.GetAnnotations()[c.kind.Shares.Annotation]
@@ -39,12 +43,12 @@ func (c *copier[P]) carryOut(ctx context.Context, parent client.ObjectKey, goal 
 }
 
 // prune deletes a parent's copies but for those to keep, and describes those that it did not keep.
-func (c *copier[P]) prune(ctx context.Context, kinds []CopyKind, parent client.ObjectKey, keep func(CopyKind, client.Object) bool) (string, error) {
+func (c *copier[P]) prune(ctx context.Context, reader client.Reader, kinds []CopyKind, parent client.ObjectKey, keep func(CopyKind, client.Object) bool) (string, error) {
 	var leaving []string
 	var errs []error
 	for _, kind := range kinds {
 		_, list := kind.empty()
-		copies, err := Items[client.Object](ctx, c.cluster.Client, list, client.InNamespace(parent.Namespace), client.MatchingLabels(c.kind.Owner.Labels(parent)))
+		copies, err := Items[client.Object](ctx, reader, list, client.InNamespace(parent.Namespace), client.MatchingLabels(c.kind.Owner.Labels(parent)))
 		errs = append(errs, err)
 		for _, object := range copies {
 			if !keep(kind, object) {
@@ -90,7 +94,7 @@ func (c *copier[P]) apply(ctx context.Context, served []CopyKind, parent client.
 		return report{present: true, pending: beingDeleted(kind, before)}, nil
 	}
 	// Two pools with the same addresses must not exist side by side.
-	leaving, err := c.prune(ctx, served, parent, func(kind CopyKind, object client.Object) bool {
+	leaving, err := c.prune(ctx, c.cluster.Client, served, parent, func(kind CopyKind, object client.Object) bool {
 		return isWanted(kind) && object.GetName() == wanted.GetName()
 	})
 	if err != nil || leaving != "" {

@@ -197,8 +197,8 @@ func TestWhatChangedWithoutAManagerIsCaughtUp(t *testing.T) {
 
 func TestAnUnrelatedNodeLabelAndARestartCostNoWrites(t *testing.T) {
 	r := newRig(t)
-	r.east.install(ipPools, attachments)
-	r.west.install(ipPools, attachments)
+	r.east.install(ipPools, cidrPools, attachments)
+	r.west.install(ipPools, cidrPools, attachments)
 	r.host.awaitReady(r.addUplink("p0"), r.addChain("wire", "p0"),
 		add[svcv1.DPUServiceInterface](r.host, "p1", `spec: {template: {metadata: {annotations: {`+svcv1.InterfaceModeAnnotation+`: legacy}}, spec: `+uplinkSet(dpus, "p1")+`}}`),
 		add[svcv1.DPUServiceNAD](r.host, "sfc", `spec: {resourceType: sf}`),

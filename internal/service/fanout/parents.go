@@ -32,6 +32,8 @@ const (
 	// restartPatience bounds it while the status is of the current generation, as
 	// after a restart, when every cluster must first be connected.
 	restartPatience = time.Minute
+	// claimPatience bounds the wait for a claim. That is read from a cache, so a cluster that hangs makes it too.
+	claimPatience = 30 * time.Second
 )
 
 // parents reconciles one kind of parent. It never talks to a DPU cluster.
@@ -102,7 +104,7 @@ func (p *parents[P]) Reconcile(ctx context.Context, request reconcile.Request) (
 	var shortage error
 	var wait time.Duration
 	if unheard {
-		wait = p.patience(parent, true)
+		wait = p.patience(parent, true, claimPatience)
 	}
 	if wait <= 0 {
 		shortage = p.allot(parent, sites)
@@ -123,7 +125,7 @@ func (p *parents[P]) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, p.Client, before, parent))
 	}
 	if !unheard {
-		wait = p.patience(parent, sum.silent)
+		wait = p.patience(parent, sum.silent, changePatience)
 	}
 	if wait > 0 && !allotted {
 		return reconcile.Result{RequeueAfter: wait}, nil
@@ -186,13 +188,12 @@ func (p *parents[P]) allot(parent P, sites []site) error {
 }
 
 // patience returns how much longer a parent's status waits for a silent cluster.
-func (p *parents[P]) patience(parent P, silent bool) time.Duration {
+func (p *parents[P]) patience(parent P, silent bool, limit time.Duration) time.Duration {
 	key, now := client.ObjectKeyFromObject(parent), p.Clock.Now()
 	if !silent {
 		delete(p.waitUntil, key)
 		return 0
 	}
-	limit := changePatience
 	if _, observed := p.kind.Status(parent); *observed == parent.GetGeneration() {
 		limit = restartPatience
 	}
