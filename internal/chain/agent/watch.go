@@ -102,6 +102,7 @@ func trimPod(object any) (any, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 			Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp,
+			Annotations: map[string]string{svcv1.NetworksAnnotation: pod.Annotations[svcv1.NetworksAnnotation]},
 		},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase},
 	}, nil

@@ -4,6 +4,7 @@ package ports
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -186,20 +187,16 @@ func (i Interface) Serves(pod *corev1.Pod) bool {
 
 // Pod returns the one pod behind a service interface, out of its node's pods. One
 // that has finished does not count, and one that is stopping only while it has no successor.
+// If any of the service's pods asks for the interface, those that do not are its helpers.
 func (i Interface) Pod(pods []corev1.Pod) (*corev1.Pod, error) {
-	var live, stopping []*corev1.Pod
+	var live []*corev1.Pod
 	for n := range pods {
-		switch pod := &pods[n]; {
-		case !i.Serves(pod) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
-		case pod.DeletionTimestamp != nil:
-			stopping = append(stopping, pod)
-		default:
+		if pod := &pods[n]; i.Serves(pod) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			live = append(live, pod)
 		}
 	}
-	if len(live) == 0 {
-		live = stopping
-	}
+	live = prefer(live, i.askedBy)
+	live = prefer(live, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 	switch len(live) {
 	case 0:
 		return nil, fmt.Errorf("service %s has no pod on the node", i.Service.ServiceID)
@@ -211,6 +208,23 @@ func (i Interface) Pod(pods []corev1.Pod) (*corev1.Pod, error) {
 		names[n] = pod.Name
 	}
 	return nil, fmt.Errorf("service %s has %d pods on the node (%s)", i.Service.ServiceID, len(live), kube.Some(names))
+}
+
+// prefer keeps the better pods, or all if none is better.
+func prefer(pods []*corev1.Pod, better func(*corev1.Pod) bool) []*corev1.Pod {
+	if !slices.ContainsFunc(pods, better) {
+		return pods
+	}
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !better(pod) })
+}
+
+func (i Interface) askedBy(pod *corev1.Pod) bool {
+	type network struct {
+		Interface string `json:"interface"`
+	}
+	var networks []network
+	return json.Unmarshal([]byte(pod.Annotations[svcv1.NetworksAnnotation]), &networks) == nil &&
+		slices.Contains(networks, network{i.Service.InterfaceName})
 }
 
 // PodPortID identifies the port of a pod's interface, as the CNI plugin marks it.

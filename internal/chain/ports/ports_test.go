@@ -70,7 +70,7 @@ func TestAVLANNamesItsParentByInterfaceSetOrDevice(t *testing.T) {
 
 func TestAServiceInterfaceHasExactlyOnePod(t *testing.T) {
 	in := ports.Interface{Namespace: "a", InterfaceDefinition: svcv1.InterfaceDefinition{
-		InterfaceType: svcv1.InterfaceTypeService, Service: &svcv1.ServiceDef{ServiceID: "fw"},
+		InterfaceType: svcv1.InterfaceTypeService, Service: &svcv1.ServiceDef{ServiceID: "fw", InterfaceName: "in"},
 	}}
 	pod := func(namespace, name, service string) corev1.Pod {
 		return corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: set{svcv1.ServiceLabel: service}}}
@@ -89,4 +89,10 @@ func TestAServiceInterfaceHasExactlyOnePod(t *testing.T) {
 	}
 	_, err = in.Pod(append(pods, pod("a", "twin", "fw")))
 	require.EqualError(t, err, "service fw has 2 pods on the node (new; twin)")
+
+	asking := pod("a", "asking", "fw")
+	asking.Annotations = set{svcv1.NetworksAnnotation: `[{"name":"net","interface":"in"}]`}
+	found, err := in.Pod(append(pods, asking))
+	require.NoError(t, err)
+	assert.Equal(t, "asking", found.Name, "the others are its helpers")
 }
