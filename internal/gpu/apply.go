@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/gpu/driver"
 	"github.com/pitcrew/pitcrew/internal/gpu/operand"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/kmm"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/monitoring"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
@@ -23,7 +25,7 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;configmaps;secrets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=list;watch;create;patch
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=kmm.sigs.x-k8s.io,resources=modules,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=monitoring.coreos.com,resources=servicemonitors,verbs=list;watch;create;patch;delete
@@ -102,7 +104,7 @@ func (p *pass) syncAccounts(ctx context.Context, accounts map[string][]rbacv1.Po
 	var rights []client.Object
 	for _, name := range slices.Sorted(maps.Keys(accounts)) {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: name, OwnerReferences: owners}}
-		if _, err := p.applier.Apply(ctx, account); err != nil {
+		if err := p.applyAccount(ctx, account); err != nil {
 			return err
 		}
 		rules := accounts[name]
@@ -116,6 +118,29 @@ func (p *pass) syncAccounts(ctx context.Context, accounts map[string][]rbacv1.Po
 		}
 	}
 	return p.syncRights(ctx, rights)
+}
+
+// applyAccount leaves one alone that someone else has made, since ours are deleted with their owners.
+func (p *pass) applyAccount(ctx context.Context, account *corev1.ServiceAccount) error {
+	const recheck = time.Minute
+	key := client.ObjectKeyFromObject(account)
+	if early := p.foreign.Early(key, p.now, recheck); early > 0 {
+		p.comeBackIn(early)
+		return nil
+	}
+	live, err := kube.Find[corev1.ServiceAccount](ctx, p.applier, key.Namespace, key.Name)
+	if live == nil && err == nil {
+		live, err = kube.Find[corev1.ServiceAccount](ctx, p.Direct, key.Namespace, key.Name)
+	}
+	switch {
+	case err != nil:
+	case live != nil && live.Labels[workload.StackLabel] != stack:
+		p.foreign.Mark(key, p.now)
+		p.comeBackIn(recheck)
+	default:
+		_, err = p.applier.Apply(ctx, account)
+	}
+	return err
 }
 
 // syncRights applies the DeviceConfig's ClusterRoles and bindings, and deletes its others.

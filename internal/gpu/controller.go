@@ -34,6 +34,10 @@ type reconciler struct {
 	controller controller.Controller
 	images     images
 	written    kube.Pacer
+	// unlabelled has, for each DeviceConfig, since when each of its Nodes has lacked a discovered label.
+	unlabelled sync.Map
+	// foreign marks the ServiceAccounts that were found to be someone else's.
+	foreign kube.Pacer
 	// claiming lets one DeviceConfig at a time take on Nodes.
 	claiming sync.Mutex
 
@@ -92,6 +96,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) forget(key client.ObjectKey) {
 	r.written.Forget(key)
 	r.images.forget(key)
+	r.unlabelled.Delete(key)
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -161,7 +166,7 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	slices.SortFunc(p.nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	if !p.deleting() {
-		p.selected = p.matching(p.config.NodeSelector())
+		p.selected = p.selectNodes()
 	}
 	return nil
 }

@@ -143,6 +143,17 @@ func TestWhatNeedsNoOtherOperatorIsServedWithoutOne(t *testing.T) {
 	assert.Equal(t, int32(1), plain.Status.MetricsExporter.NodesMatchingSelectorNumber)
 	assert.Zero(t, plain.Status.MetricsExporter.AvailableNumber)
 
+	theirs := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: plain.Namespace, Name: "amd-gpu-operator-node-labeller"}}
+	require.NoError(t, c.Create(t.Context(), theirs))
+	patch, version := client.MergeFrom(plain.DeepCopy()), theirs.ResourceVersion
+	plain.Spec.DevicePlugin.EnableNodeLabeller = new(true)
+	require.NoError(t, c.Patch(t.Context(), plain, patch))
+	require.Eventually(t, func() bool {
+		return c.Get(t.Context(), client.ObjectKeyFromObject(plain), plain) == nil && plain.Status.ObservedGeneration == plain.Generation
+	}, 2*time.Minute, 50*time.Millisecond)
+	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(theirs), theirs))
+	assert.Equal(t, version, theirs.ResourceVersion, "an account that was there is used as it is")
+
 	monitored, _ := declare(t, c, "Talos", "metricsExporter: {enable: true, prometheus: {serviceMonitor: {enable: true}}}")
 	awaitReady(t, c, monitored, metav1.ConditionFalse, "Validation failed: spec.metricsExporter.prometheus.serviceMonitor needs the Prometheus Operator")
 	bad, _ := declare(t, c, "Talos", "devicePlugin: {devicePluginArguments: {pulse: fast}}")

@@ -79,7 +79,8 @@ func (p *pass) unavailable(ctx context.Context, image string) string {
 	case known.tags.Has(tag):
 		return ""
 	case known.err != nil:
-		return "cannot tell whether KMM has built " + image + ": " + known.err.Error()
+		return "cannot tell whether KMM has built " + image + " (if it has, annotate the DeviceConfig with " +
+			gpuv1.SkipImageCheckAnnotation + "=true): " + known.err.Error()
 	}
 	return "waiting for KMM to build " + image
 }

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/gpu/driver"
 	"github.com/pitcrew/pitcrew/internal/gpu/operand"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -155,10 +157,18 @@ func (p *pass) claim(ctx context.Context) error {
 	return kube.UpdateStatus(ctx, p.Client, before, p.config)
 }
 
-// stopTaints returns the taints that anyone's change puts on the selected Nodes.
+// stopTaints returns the taints that anyone's change puts on the selected Nodes. One that
+// is there stays until the host is released, even if its change has been withdrawn.
 func (p *pass) stopTaints() []corev1.Taint {
 	var taints []corev1.Taint
 	for _, node := range p.selected {
+		var undo struct {
+			Taints []corev1.Taint `json:"taints"`
+		}
+		// The coordinator reports a record that cannot be read.
+		if text := node.Annotations[maintenancev1.UndoAnnotation]; text != "" && json.Unmarshal([]byte(text), &undo) == nil {
+			taints = append(taints, undo.Taints...)
+		}
 		host := p.maintenances[node.Name]
 		if host == nil {
 			continue

@@ -106,18 +106,23 @@ func (p *pass) anyBinding() bool {
 func (p *pass) planBinding(plan *nodePlan) {
 	node, recorded := plan.node, vfio.Recorded(p.config, plan.node)
 	var wanted vfio.Binding
-	if p.refusal != "" {
+	switch {
+	case plan.leaving:
+	case p.refusal != "" || (p.driver.Module != nil && plan.Version != p.driver.Module.Version()):
+		// The Node keeps what goes with the driver that it has, until its turn.
 		wanted = recorded.Again(node)
-	} else if !plan.leaving {
+	default:
 		wanted = vfio.Wanted(p.config, node, plan.Version)
 	}
 	plan.binding = vfio.Decide(p.config, node, p.worker(node), wanted)
 
-	// Virtual functions exist only once GIM is loaded, and a stop's drain would evict the worker.
+	// Virtual functions exist only once GIM is loaded, a whole GPU is free only once
+	// KMM has unloaded its driver, and a stop's drain would evict the worker.
 	_, loaded := node.Labels[kmm.ReadyLabel(p.key)]
+	early := p.module != nil && (!loaded || !p.config.Spec.Driver.UsesKMM())
 	host := p.maintenances[node.Name]
 	stopped := host != nil && host.Status.Stop != nil
-	if plan.binding.Action == gpuv1.LoadVFIO && (stopped || (p.module != nil && !loaded)) {
+	if plan.binding.Action == gpuv1.LoadVFIO && (stopped || early) {
 		plan.binding.Action = ""
 	}
 	if plan.leaving && !kube.NodeReady(node) {
@@ -186,7 +191,17 @@ func (p *pass) released(plan *nodePlan) bool {
 	// The next owner's modprobe would find this driver, and then lose it. KMM unloads it only where it can run.
 	probe := kmm.Module{Spec: kmm.ModuleSpec{Tolerations: driver.Tolerations(&p.config.Spec.Driver, nil)}}
 	reachable := kube.NodeReady(node) && probe.Untolerated(node.Spec.Taints) == nil
-	return !reachable || (p.nodeModules[node.Name].Loaded(p.key) == nil && p.worker(node) == nil)
+	return !reachable || (p.nodeModules[node.Name].Loaded(p.key) == nil && p.worker(node) == nil && !p.owedReboot(node.Name))
+}
+
+// owedReboot reports whether a host may yet need the DeviceConfig's ServiceAccount for its reboot.
+func (p *pass) owedReboot(name string) bool {
+	host := p.maintenances[name]
+	if host == nil || host.Status.Stop == nil {
+		return false
+	}
+	answer, reboot := host.Status.ChangeStatus(upgrade.ChangeName(p.config)), host.Status.Stop.Reboot
+	return answer != nil && (answer.Reboot != maintenancev1.RebootNone || (reboot != nil && reboot.ByPod && !reboot.Finished))
 }
 
 func (p *pass) registered(host string) *maintenancev1.Change {

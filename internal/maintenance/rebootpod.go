@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -37,6 +38,10 @@ func (v *visit) waitForRebootPod() {
 		v.host.Status.Stop.RebootPod.Namespace, rebootPodJobName(v.host.Name)), v.rules.RebootDeadline)
 }
 
+func namespaceGone(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
 // driveRebootPod is driveReboot for a reboot from within.
 func (v *visit) driveRebootPod(ctx context.Context) (bool, error) {
 	stop := v.host.Status.Stop
@@ -66,6 +71,10 @@ func (v *visit) driveRebootPod(ctx context.Context) (bool, error) {
 		switch err := v.Client.Create(ctx, job); {
 		case apierrors.IsAlreadyExists(err):
 			v.comeBackIn(pollInterval) // An earlier reboot's is being deleted.
+		case namespaceGone(err) && len(active(v.host)) == 0 && kube.NodeReady(v.node):
+			v.Events.Eventf(v.host, nil, corev1.EventTypeWarning, "NotRebooted", "Reboot",
+				"Releasing the host without the reboot of a withdrawn change: namespace %s has been deleted", spec.namespace)
+			return false, v.release(ctx)
 		case err != nil:
 			return false, err
 		}

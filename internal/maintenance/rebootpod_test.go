@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -80,6 +81,16 @@ func TestARebootFromWithinIsCalledOffWhenItsNodeIsDeleted(t *testing.T) {
 	assert.False(t, drive(t, v))
 	assert.Empty(t, jobs())
 	assert.Nil(t, v.host.Status.Stop)
+}
+
+func TestAWithdrawnChangeWhoseNamespaceIsGoneKeepsNoHostDown(t *testing.T) {
+	v, _ := withoutDPUNode(t)
+	recorder := events.NewFakeRecorder(1)
+	v.Events, v.host.Status.Stop.RebootPod.Namespace = recorder, "deleted"
+	v.node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	assert.False(t, drive(t, v))
+	require.Nil(t, v.host.Status.Stop)
+	assert.Contains(t, <-recorder.Events, "NotRebooted")
 }
 
 func TestAPodStandsInOnlyForAMissingDPUNodeAndASystemReboot(t *testing.T) {

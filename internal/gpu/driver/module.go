@@ -76,8 +76,8 @@ func Describe(in Input) (Driver, error) {
 	version := cmp.Or(spec.Version, keptVersion(in.Current), defaultVersion(systems))
 
 	driver := Driver{Unsupported: unsupported}
-	container := kmm.Container{Modprobe: modprobe(in)}
-	for _, node := range in.Nodes {
+	container := kmm.Container{Modprobe: modprobe(in, version)}
+	for _, node := range establishedFirst(in, systems) {
 		system, supported := systems[node.Name]
 		kernel := kmm.Kernel(node)
 		if !supported || slices.ContainsFunc(container.KernelMappings, func(k kmm.KernelMapping) bool { return k.Literal == kernel }) {
@@ -112,6 +112,20 @@ func Describe(in Input) (Driver, error) {
 	}
 	driver.Module.Spec.ModuleLoader.Container.Version = offeredVersion(in, driver.Module, version)
 	return driver, nil
+}
+
+// establishedFirst puts the Nodes first whose OS their kernel's image is built for already.
+// Two releases can share a kernel, and a newcomer must not change the image of the others.
+func establishedFirst(in Input, systems map[string]system) []*corev1.Node {
+	var established, others []*corev1.Node
+	for _, node := range in.Nodes {
+		if in.Current != nil && strings.Contains(in.Current.Image(kmm.Kernel(node)), ":"+systems[node.Name].String()+"-") {
+			established = append(established, node)
+		} else {
+			others = append(others, node)
+		}
+	}
+	return append(established, others...)
 }
 
 // survey sorts the Nodes into those that a driver can be built for and those that it cannot.
@@ -180,7 +194,7 @@ func tlsOptions(tls gpuv1.RegistryTLS) kmm.TLSOptions {
 	return kmm.TLSOptions{Insecure: ptr.Deref(tls.Insecure, false), InsecureSkipTLSVerify: ptr.Deref(tls.InsecureSkipTLSVerify, false)}
 }
 
-func modprobe(in Input) kmm.Modprobe {
+func modprobe(in Input, version string) kmm.Modprobe {
 	spec := &in.Config.Spec.Driver
 	user := spec.KernelModuleConfig
 	probe := kmm.Modprobe{ModuleName: gim, DirName: "/opt", Parameters: user.Parameters}
@@ -195,8 +209,15 @@ func modprobe(in Input) kmm.Modprobe {
 		probe.ModulesLoadingOrder = []string{amdgpu, "amdttm", "amdkcl"}
 	}
 	virtual := slices.ContainsFunc(in.Nodes, func(n *corev1.Node) bool { return n.Labels[gpuv1.VirtualGPULabel] == "true" })
+	// No Node that joins or leaves may have every other one reloaded, so the choice stands for the release.
+	mask := []string{"ip_block_mask=0x7f"}
+	if keptVersion(in.Current) == version {
+		if current := in.Current.Spec.ModuleLoader.Container.Modprobe.Parameters; len(current) == 0 || slices.Equal(current, mask) {
+			virtual = len(current) > 0
+		}
+	}
 	if virtual && len(probe.Parameters) == 0 {
-		probe.Parameters = []string{"ip_block_mask=0x7f"}
+		probe.Parameters = mask
 	}
 	return probe
 }

@@ -171,3 +171,16 @@ func TestEveryCommandOfEveryDockerfileParsesAndQuotesItsArguments(t *testing.T) 
 		assert.Equal(t, in.Config.Spec.Driver.DriverType == "", strings.Contains(text, " /firmwareDir/updates/amdgpu"))
 	}
 }
+
+func TestANodeThatJoinsChangesNothingForTheOthers(t *testing.T) {
+	in := input(t, `version: "7.0"`, "Ubuntu 24.04 LTS", jammy)
+	newcomer, nodes := in.Nodes[0], in.Nodes
+	newcomer.Labels, newcomer.Status.NodeInfo.KernelVersion = map[string]string{gpuv1.VirtualGPULabel: "true"}, "6.8.0-b"
+	in.Nodes = nodes[1:]
+	in.Current = describe(t, in).Module
+	in.Nodes = nodes
+	assert.Equal(t, in.Current, describe(t, in).Module)
+
+	in.Config.Spec.Driver.Version = "7.1"
+	assert.NotEmpty(t, describe(t, in).Module.Spec.ModuleLoader.Container.Modprobe.Parameters)
+}

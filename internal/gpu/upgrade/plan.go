@@ -128,12 +128,22 @@ func (r *Rollout) plan(h Host) Plan {
 // begun reports whether the host has a change that must be seen through, since it has had its turn.
 func (r *Rollout) begun(h Host) bool {
 	change := r.registered(h)
-	if change == nil || change.State == maintenancev1.ChangeConfirmed {
+	if change == nil {
 		return false
 	}
 	answer := h.Maintenance.Status.ChangeStatus(change.Name)
-	staged := change.State == maintenancev1.ChangeStaged && change.Revision == r.Module.Version() && r.hasLabel(h)
-	return staged || (answer != nil && answer.Started)
+	return r.awaitsReadBack(h) || (answer != nil && answer.Started && change.State != maintenancev1.ChangeConfirmed)
+}
+
+// awaitsReadBack reports whether the wanted driver is staged, or was confirmed before a further reboot of the same stop.
+func (r *Rollout) awaitsReadBack(h Host) bool {
+	change := r.registered(h)
+	if change == nil || change.Revision != r.Module.Version() || !r.hasLabel(h) {
+		return false
+	}
+	stop := h.Maintenance.Status.Stop
+	again := stop != nil && stop.Reboot != nil && !stop.Reboot.Finished && h.Maintenance.InStop(change.Name)
+	return change.State == maintenancev1.ChangeStaged || (change.State == maintenancev1.ChangeConfirmed && again)
 }
 
 func (r *Rollout) hasLabel(h Host) bool {
@@ -174,10 +184,12 @@ func (r *Rollout) advance(h Host, p *Plan) {
 	}
 	p.Change, change.Revision, change.Message, change.ObservedReboots = change, wanted, "", 0
 
-	if registered != nil && registered.Revision == wanted && registered.State == maintenancev1.ChangeStaged && r.hasLabel(h) {
+	if r.awaitsReadBack(h) {
 		change.State, change.Reboot, change.ObservedReboots = maintenancev1.ChangeStaged, registered.Reboot, registered.ObservedReboots
 		answer := h.Maintenance.Status.ChangeStatus(change.Name)
-		if answer != nil && answer.Revision == wanted && answer.Step == maintenancev1.StepVerify && r.verified(h) {
+		// If its stop has ended after the reboot, the read-back needs no other.
+		over := h.Maintenance.Status.Stop == nil && registered.ObservedReboots < h.Maintenance.Status.Reboots
+		if (over || (answer != nil && answer.Revision == wanted && answer.Step == maintenancev1.StepVerify)) && r.verified(h) {
 			change.State = maintenancev1.ChangeConfirmed
 		}
 		p.Waiting = "the host is still to be rebooted"

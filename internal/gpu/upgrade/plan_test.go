@@ -82,6 +82,18 @@ func TestAChangeIsConfirmedOnlyByADriverLoadedInTheNewBoot(t *testing.T) {
 	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State)
 }
 
+func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
+	r, h := rollout(), stopped(running("2"), "2", maintenancev1.ChangeConfirmed, maintenancev1.StepConfirmed)
+	status := &h.Maintenance.Status
+	status.Reboots, status.Stop.Reboot = 2, &maintenancev1.Reboot{BootID: "first"}
+	change := r.plan(h).Change
+	assert.Equal(t, maintenancev1.ChangeStaged, change.State)
+	assert.Less(t, change.ObservedReboots, status.Reboots, "it must not ask for a third")
+
+	h.Maintenance.Spec.Changes[0], status.Stop = *change, nil
+	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State, "a report that came too late gets no stop of its own")
+}
+
 func TestARevertWithdrawsAChangeUnlessItHasHadItsTurn(t *testing.T) {
 	r := rollout()
 	assert.Nil(t, r.plan(stopped(running("2"), "3", maintenancev1.ChangePending, maintenancev1.StepAdmitted)).Change)

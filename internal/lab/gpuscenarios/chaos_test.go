@@ -23,7 +23,9 @@ const (
 // chaos stands between the manager and the API server. While it is on, the manager
 // hears of HostMaintenances late, and dies at random after a write and before its answer.
 type chaos struct {
-	on            atomic.Bool
+	on atomic.Bool
+	// muted refuses every write, and fresh makes the next registration a manager's last.
+	muted, fresh  atomic.Bool
 	kills, writes atomic.Int32
 
 	mu     sync.Mutex
@@ -46,7 +48,9 @@ func (c *chaos) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(late{w, c}, r)
 		case r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases"):
 			next.ServeHTTP(w, r)
-		case c.writes.Add(1) > 0 && c.on.Load() && c.draw(writesPerKill) == 0 && !retryingAFlash():
+		case c.muted.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case c.lethal(r):
 			next.ServeHTTP(httptest.NewRecorder(), r)
 			c.kills.Add(1)
 			world.lab.KillManager()
@@ -54,6 +58,15 @@ func (c *chaos) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// lethal counts a write, and reports whether the manager is to die of it.
+func (c *chaos) lethal(r *http.Request) bool {
+	c.writes.Add(1)
+	if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/hostmaintenances/") && c.fresh.Swap(false) {
+		return true
+	}
+	return c.on.Load() && c.draw(writesPerKill) == 0 && !retryingAFlash()
 }
 
 // retryingAFlash spares a card's second attempt. A transfer dies with the manager that feeds it, and a card has only so many.

@@ -127,8 +127,14 @@ func TestThreeUpgradesShareOneStopThoughTheManagerKeepsDying(t *testing.T) {
 	plain := newGroup(t, 2).apply().converge()
 	most, mostPlain, before := g.mostCordoned(), plain.mostCordoned(), world.lab.Ledger()
 
+	// The manager serves its webhooks, but registers nothing until it can be killed for that.
+	world.chaos.muted.Store(true)
+	defer world.chaos.muted.Store(false)
 	plain.upgrade()
 	kubectlApply(t, world.lab.Path(lab.ManifestDir, lab.UpgradeManifest))
+	world.lab.KillManager()
+	world.chaos.fresh.Store(true)
+	world.chaos.muted.Store(false)
 	world.chaos.on.Store(true)
 	defer world.chaos.on.Store(false)
 	g.awaitFleet()

@@ -216,6 +216,7 @@ func TestTheDriverLoadsUnderTheTaintOfAnotherChange(t *testing.T) {
 	})
 	report(maintenancev1.ChangePending)
 	g.await("the BIOS has its turn", func() bool { return g.stop(0).HasTurn(bios.Name, bios.Revision) })
-	report(maintenancev1.ChangeConfirmed)
+	// Its taint stays until the host is released.
+	require.NoError(t, kube.WithdrawChange(t.Context(), world.api, host, bios.Name))
 	g.converge().expect(lab.NewerGPUDriver, oneStop)
 }
