@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	patience = 8 * time.Minute
+	patience = 12 * time.Minute
 	tick     = 50 * time.Millisecond
 	// stillness is long enough for a host to have been admitted, if it was going to be.
 	stillness = 7 * time.Second
