@@ -9,6 +9,7 @@ import (
 // +kubebuilder:validation:Enum=container;vf-passthrough;pf-passthrough
 type DriverType string
 
+// The driver types.
 const (
 	// DriverContainer loads amdgpu, for containers.
 	DriverContainer DriverType = "container"

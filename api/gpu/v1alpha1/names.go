@@ -2,6 +2,7 @@ package v1alpha1
 
 import "k8s.io/utils/ptr"
 
+// The names that a DeviceConfig uses on itself, its Nodes and its pods.
 const (
 	// Kind is the name of the kind, as a requestor of maintenance gives it.
 	Kind = "DeviceConfig"
@@ -13,7 +14,7 @@ const (
 	GPULabel        = "feature.node.kubernetes.io/amd-gpu"
 	VirtualGPULabel = "feature.node.kubernetes.io/amd-vgpu"
 
-	// UpgradeStateLabel, set to UpgradeRequired on a Node, retries its failed upgrade. It is then removed.
+	// UpgradeStateLabel retries a Node's failed upgrade when set to UpgradeRequired. It is then removed.
 	UpgradeStateLabel = "operator.amd.com/gpu-driver-upgrade-state"
 	UpgradeRequired   = "upgrade-required"
 
@@ -23,10 +24,10 @@ const (
 	// UpgradingLabel is on a Node during its upgrade, and keeps the components off it.
 	UpgradingLabel = "gpu.pitcrew.dev/upgrading"
 
-	// DriverUserLabel, set to "true", marks a pod that must be gone before the driver is unloaded.
+	// DriverUserLabel with the value "true" marks a pod that must be gone before the driver is unloaded.
 	DriverUserLabel = "gpu.pitcrew.dev/uses-driver"
 
-	// SkipImageCheckAnnotation, set to "true" on a DeviceConfig, has hosts stopped
+	// SkipImageCheckAnnotation with the value "true" on a DeviceConfig has hosts stopped
 	// without first finding the new driver's image in its registry.
 	SkipImageCheckAnnotation = "gpu.pitcrew.dev/skip-image-check"
 
