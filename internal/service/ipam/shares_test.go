@@ -129,7 +129,7 @@ func (f *fleet) actions() map[string]func(*rapid.T) {
 		"exclude": func(t *rapid.T) {
 			start, was := rapid.IntRange(0, 235).Draw(t, "start"), *f.excluded
 			r := svcv1.IPRange{StartIP: fmt.Sprint("10.0.0.", start), EndIP: fmt.Sprint("10.0.0.", start+rapid.IntRange(0, 20).Draw(t, "length"))}
-			f.edit(func() { *f.excluded = append(was, r) }, func() { *f.excluded = was })
+			f.edit(func() { *f.excluded = slices.Concat(was, []svcv1.IPRange{r}) }, func() { *f.excluded = was })
 		},
 		"include": func(*rapid.T) { *f.excluded = nil },
 		"pin": func(t *rapid.T) {
