@@ -537,6 +537,7 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
   - patch
   - watch

@@ -79,7 +79,9 @@ func (v *visit) evict(ctx context.Context, node *corev1.Node, wanted effects) (p
 	var unfinished []maintenancev1.Drain
 	for _, spec := range wanted.drains {
 		before := len(left.lines)
-		err := v.until(clearedDrainPrefix+kube.JSONHash(spec), &left, func() ([]string, error) { return v.drainer.Drain(ctx, node, spec) })
+		err := v.until(clearedDrainPrefix+kube.JSONHash(spec), &left, func() ([]string, error) {
+			return v.drainer.Drain(ctx, node, spec, v.host.Status.Stop.Started.Time)
+		})
 		if err != nil {
 			return left, err
 		}

@@ -120,6 +120,18 @@ func TestADrainCanDeleteOnlyADevicesUsersPastTheirBudget(t *testing.T) {
 	assert.Equal(t, new(int64(9)), r.grace("user"))
 }
 
+func TestAReplacementThatIgnoresTheCordonIsNotChased(t *testing.T) {
+	r := newPodRig(t, maintenancev1.Effects{Drain: &maintenancev1.Drain{}})
+	pod := r.pod("tolerant", "ReplicaSet", func(pod *corev1.Pod) {
+		pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	})
+	r.pod("web", "ReplicaSet")
+	r.v.host.Status.Stop.Started = pod.CreationTimestamp
+	assert.Equal(t, []string{"web is terminating"}, r.left().lines)
+	r.v.host.Status.Stop.Started.Time = pod.CreationTimestamp.Add(time.Second)
+	assert.Equal(t, []string{"tolerant is terminating", "web is terminating"}, r.left().lines)
+}
+
 func TestTheDrainWaitsForPodsToFinish(t *testing.T) {
 	r := newPodRig(t, maintenancev1.Effects{Drain: &maintenancev1.Drain{}, WaitForCompletion: &maintenancev1.Completion{PodSelector: "name=job"}})
 	job := r.pod("job", "Job")

@@ -137,7 +137,7 @@ func (c *catalog) choose(driver *nicv1.OFEDDriverSpec, platform stack.Platform, 
 	tag := platform.PrecompiledTag(driver.Version)
 	precompiled, source := driver.Name()+":"+tag, driver.Name()+":"+platform.SourceTag(driver.Version)
 	switch {
-	case c.tags.Has(tag) || (!c.sure && running == precompiled):
+	case c.tags.Has(tag) || running == precompiled:
 		return precompiled, nil
 	case c.sure && driver.ForcePrecompiled:
 		return "", fmt.Errorf("forcePrecompiled is set, and there is no image %s", precompiled)

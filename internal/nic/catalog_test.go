@@ -12,7 +12,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/nic/stack"
 )
 
-func TestOnlyAnAnswerFromTheRegistryChangesAPoolsKindOfImage(t *testing.T) {
+func TestARegistrysTroubleChangesNoPoolsImage(t *testing.T) {
 	const precompiled, source, looking = "r/i:2-k-os1-amd64", "r/i:2-os1-amd64", "the registry has not answered yet"
 	has, lacks, away := listing{tags: sets.New("2-k-os1-amd64")}, listing{tags: sets.New[string]()}, listing{err: errors.New("away")}
 	for _, tc := range []struct {
@@ -27,7 +27,7 @@ func TestOnlyAnAnswerFromTheRegistryChangesAPoolsKindOfImage(t *testing.T) {
 		{running: precompiled, want: precompiled},
 		{answers: []listing{has}, running: source, want: precompiled},
 		{answers: []listing{has, away}, want: precompiled},
-		{answers: []listing{lacks}, running: precompiled, want: source},
+		{answers: []listing{lacks}, running: precompiled, want: precompiled},
 		{answers: []listing{lacks}, force: true, want: "forcePrecompiled is set, and there is no image " + precompiled},
 		{answers: []listing{away}, want: source},
 		{answers: []listing{away}, running: "r/i:1-os1-amd64", want: source},

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/nic/stack"
 	"github.com/pitcrew/pitcrew/internal/nic/upgrade"
@@ -62,7 +63,10 @@ func (p *pass) applyDriver(ctx context.Context, c *stack.Component) (standing, e
 		outcome, err = p.sync(ctx, c, c.Objects(&p.policy.Spec, site))
 	}
 	if err != nil {
-		hold(upgrade.Target{Blocked: true})
+		// After a failed request nothing is known, and the hosts stay as they are until the next try.
+		if _, needsEdit := errors.AsType[userError](err); needsEdit || kube.Refused(err) {
+			hold(upgrade.Target{Blocked: true})
+		}
 		return standing{}, err
 	}
 	for _, object := range outcome.Live {
@@ -77,6 +81,7 @@ func (p *pass) applyDriver(ctx context.Context, c *stack.Component) (standing, e
 func (p *pass) aimAt(set *appsv1.DaemonSet, target upgrade.Target) {
 	if set.DeletionTimestamp == nil && metav1.IsControlledBy(set, p.policy) {
 		target.Revision, target.Observed = set.Spec.Template.Annotations[nicv1.RevisionAnnotation], set.Status.ObservedGeneration >= set.Generation
+		target.Template = set.Spec.Template.Annotations[nicv1.TemplateAnnotation]
 		p.targets[set.Spec.Template.Labels[workload.AppLabel]] = target
 	}
 }

@@ -11,7 +11,7 @@ package nic
 // The components' objects. Each is created by an apply, so RBAC can limit those outside the namespace to their names.
 //
 // +kubebuilder:rbac:groups=apps,namespace=dpf-operator-system,resources=daemonsets;deployments,verbs=list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=configmaps;serviceaccounts;services,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=configmaps;serviceaccounts;services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=secrets,resourceNames=nv-ipam-webhook-server-cert,verbs=create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,namespace=dpf-operator-system,resources=roles;rolebindings,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles;clusterrolebindings,verbs=list;watch

@@ -60,6 +60,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 			&rbacv1.ClusterRoleBinding{}, &rbacv1.ClusterRole{}, &rbacv1.RoleBinding{}, &rbacv1.Role{}, &corev1.ServiceAccount{},
 			&apiextensionsv1.CustomResourceDefinition{},
 		},
+		Guarded: []client.Object{&corev1.ConfigMap{}, &corev1.ServiceAccount{}},
 		Also: map[client.Object]cache.ByObject{
 			&corev1.Pod{}: {Label: labels.SelectorFromSet(labels.Set{nicv1.DriverLabel: ""}), Transform: trimPod},
 		},

@@ -28,6 +28,8 @@ const (
 	PoolLabel = "nic.pitcrew.dev/driver-pool"
 	// PlatformAnnotation records those labels, as os/version/kernel/architecture.
 	PlatformAnnotation = "nic.pitcrew.dev/driver-platform"
+	// AffinityAnnotation identifies the nodeAffinity that the node last met.
+	AffinityAnnotation = "nic.pitcrew.dev/driver-affinity"
 	// ReplaceAnnotation has the UID of a driver pod that is to be replaced although it is current.
 	ReplaceAnnotation = "nic.pitcrew.dev/replace-driver-pod"
 
@@ -53,6 +55,8 @@ const (
 	DriverLabel = "nvidia.com/ofed-driver"
 	// RevisionAnnotation identifies what a driver pod was made from.
 	RevisionAnnotation = "nic.pitcrew.dev/driver-revision"
+	// TemplateAnnotation identifies the whole of its template.
+	TemplateAnnotation = "nic.pitcrew.dev/driver-template"
 	// UsesDriverLabel, set to "true", marks a pod that must be gone before the driver unloads.
 	UsesDriverLabel = "nic.pitcrew.dev/uses-driver"
 	// SkipDrainLabel, set to "true", lets a pod stay through a driver upgrade.

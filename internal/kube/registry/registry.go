@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -51,6 +52,7 @@ func Tags(ctx context.Context, repository Repository) (sets.Set[string], error) 
 	logins, unreadable := loginsFor(repo, repository.Secrets)
 	link := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{InsecureSkipVerify: repository.SkipVerify}}
 	defer link.CloseIdleConnections()
+	unknown := false
 	var refused *transport.Error
 	for _, login := range logins {
 		var tags sets.Set[string]
@@ -61,11 +63,13 @@ func Tags(ctx context.Context, repository Repository) (sets.Set[string], error) 
 		if !errors.As(err, &refused) {
 			break
 		}
-		if refused.StatusCode == http.StatusNotFound {
-			return sets.New[string](), nil
-		}
+		// A proxy may answer 404 for a registry that is away, and a registry for a login that may not look.
+		unknown = unknown || slices.ContainsFunc(refused.Errors, func(d transport.Diagnostic) bool { return d.Code == transport.NameUnknownErrorCode })
 		// The body is the server's to fill, and might repeat the login.
 		err = fmt.Errorf("the registry answers %d %s", refused.StatusCode, http.StatusText(refused.StatusCode))
+	}
+	if unknown {
+		return sets.New[string](), nil
 	}
 	if unreadable != nil {
 		err = fmt.Errorf("%w, and %w", err, unreadable)

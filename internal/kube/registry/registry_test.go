@@ -60,6 +60,13 @@ func TestAnUnknownCertificateIsAcceptedOnlyOnRequest(t *testing.T) {
 	assert.True(t, tags.Has("a"))
 }
 
+func TestAProxysNotFoundIsNoEmptyRepository(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	_, err := Tags(t.Context(), Repository{Name: strings.TrimPrefix(server.URL, "http://") + "/driver"})
+	assert.ErrorContains(t, err, "404")
+}
+
 func TestALoginGoesOnlyToTheRegistryThatItIsFor(t *testing.T) {
 	for _, tc := range []struct {
 		pattern, repository string

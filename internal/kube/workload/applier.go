@@ -41,6 +41,8 @@ type Options struct {
 	// Kinds has an empty object of each kind that sets may have. The manager
 	// needs to list, watch, create, patch and delete them.
 	Kinds []client.Object
+	// Guarded has the kinds of which someone else's object is never taken over. The manager needs to get them.
+	Guarded []client.Object
 	// Also has kinds to cache by other rules, such as the workloads' pods.
 	Also map[client.Object]cache.ByObject
 }
@@ -52,6 +54,7 @@ type Applier struct {
 	Cache cache.Cache
 
 	client  client.Client
+	direct  client.Reader
 	options Options
 
 	mu      sync.Mutex
@@ -80,7 +83,7 @@ func NewApplier(mgr manager.Manager, options Options) (*Applier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the cache of stack %s: %w", options.Stack, err)
 	}
-	return &Applier{Cache: own.GetCache(), client: own.GetClient(), options: options, settled: map[types.UID]settled{}}, mgr.Add(own)
+	return &Applier{Cache: own.GetCache(), client: own.GetClient(), direct: own.GetAPIReader(), options: options, settled: map[types.UID]settled{}}, mgr.Add(own)
 }
 
 // Set is objects that come and go together.

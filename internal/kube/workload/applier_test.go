@@ -74,7 +74,7 @@ func (r *rig) restart() {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{next, &r.writes} })
 	mgr, err := manager.New(config, kube.ManagerOptions())
 	require.NoError(r, err)
-	r.applier, err = workload.NewApplier(mgr, workload.Options{Stack: r.namespace, Namespace: r.namespace, Kinds: []client.Object{
+	r.applier, err = workload.NewApplier(mgr, workload.Options{Stack: r.namespace, Namespace: r.namespace, Guarded: []client.Object{&corev1.ConfigMap{}}, Kinds: []client.Object{
 		&appsv1.DaemonSet{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{},
 	}})
 	require.NoError(r, err)
@@ -192,6 +192,13 @@ func TestAStrayIsPrunedFromASetThatWasTidy(t *testing.T) {
 	require.NoError(t, r.api.Create(t.Context(), stray))
 	require.Eventually(t, func() bool { return r.sync(r.objects()...) > 0 }, time.Minute, 10*time.Millisecond)
 	assert.True(t, apierrors.IsNotFound(r.api.Get(t.Context(), client.ObjectKeyFromObject(stray), stray)))
+}
+
+func TestSomeoneElsesObjectIsNotTakenOver(t *testing.T) {
+	r := newRig(t)
+	require.NoError(t, r.api.Create(t.Context(), workload.File(r.namespace, "config", "a", "theirs")))
+	_, err := r.applier.Sync(t.Context(), workload.Set{Owner: r.owner, Name: "set", Objects: r.objects()})
+	require.ErrorContains(t, err, "ConfigMap config exists and is someone else's")
 }
 
 func TestARefusedObjectPrunesNothing(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,6 +47,12 @@ func (a *Applier) Apply(ctx context.Context, object client.Object) (client.Objec
 		return live, nil
 	}
 
+	if err != nil {
+		if err := a.checkFree(ctx, wanted, live); err != nil {
+			return nil, err
+		}
+	}
+
 	fields := contentOf(wanted)
 	fields["apiVersion"], fields["kind"] = gvk.ToAPIVersionAndKind()
 	body, err := json.Marshal(fields)
@@ -63,6 +70,20 @@ func (a *Applier) Apply(ctx context.Context, object client.Object) (client.Objec
 	}
 	a.settle(live, settled{hash, live.GetResourceVersion(), kube.JSONHash(contentOf(live))})
 	return live, nil
+}
+
+// checkFree refuses a name that someone else's object has. Applying would overwrite that, and pruning delete it.
+func (a *Applier) checkFree(ctx context.Context, wanted, existing client.Object) error {
+	if !slices.ContainsFunc(a.options.Guarded, func(kind client.Object) bool { return reflect.TypeOf(kind) == reflect.TypeOf(wanted) }) {
+		return nil
+	}
+	if err := a.direct.Get(ctx, client.ObjectKeyFromObject(wanted), existing); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if existing.GetAnnotations()[appliedAnnotation] == "" {
+		return fmt.Errorf("%s exists and is someone else's; delete it to have it replaced", a.describe(wanted))
+	}
+	return nil
 }
 
 func (a *Applier) current(wanted, live client.Object, hash string) bool {

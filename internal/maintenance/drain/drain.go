@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,13 +55,14 @@ func New(client kubernetes.Interface, wake func(node string)) *Drainer {
 
 // Drain evicts the pods that spec selects, and returns a line for each that is
 // still there. Like kubectl, it evicts none while one of them may not be evicted.
-func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenancev1.Drain) ([]string, error) {
+// began is the start of the stop.
+func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenancev1.Drain, began time.Time) ([]string, error) {
 	v, pods, err := d.selected(ctx, node, spec.PodSelector)
 	if err != nil {
 		return nil, err
 	}
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return stays(pod, node.Name) || (spec.Only != nil && spec.Only.Use(pod) == "")
+		return stays(pod, node.Name) || cameBack(pod, began) || (spec.Only != nil && spec.Only.Use(pod) == "")
 	})
 	if refusals := describe(pods, func(pod *corev1.Pod) string { return refusal(pod, spec) }); len(refusals) > 0 {
 		return refusals, nil
@@ -116,6 +118,13 @@ func ended(pod *corev1.Pod) bool {
 func stays(pod *corev1.Pod, host string) bool {
 	owner := hookHost(pod)
 	return kube.BelongsToNode(pod) || owner == host || (owner != "" && ended(pod))
+}
+
+// cameBack reports whether a pod was made during the stop and ignores the cordon. Evicting it would only bring the next.
+func cameBack(pod *corev1.Pod, began time.Time) bool {
+	return !pod.CreationTimestamp.Time.Before(began) && slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+		return t.ToleratesTaint(logr.Discard(), &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, false)
+	})
 }
 
 // refusal says why a drain may not evict a pod, if it may not.

@@ -109,10 +109,9 @@ func (b *build) driverPool(pool Pool, account string) {
 	pod.HostNetwork, pod.PriorityClassName, pod.ServiceAccountName = true, nodeCritical, account
 	pod.TerminationGracePeriodSeconds = new(gracePeriod(driver))
 	pod.NodeSelector = map[string]string{nicv1.PoolLabel: w.App}
-	// Placement has applied the tolerations. A taint that comes later, such as a stop's, must not keep the next pod away.
+	// Placement has applied the affinity and the tolerations. A taint that comes later, such as a stop's, must not keep the next pod away.
 	pod.Tolerations = append(Tolerations(b.spec), corev1.Toleration{Operator: corev1.TolerationOpExists})
 	pod.Affinity = &corev1.Affinity{
-		NodeAffinity:    withoutDiscovered(b.spec.NodeAffinity),
 		PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{sameHostAs(nicv1.DriverLabel, "")}},
 	}
 	if SafeLoad(driver) {
@@ -132,6 +131,7 @@ func (b *build) driverPool(pool Pool, account string) {
 	main.ReadinessProbe = driverProbe(moduleLoaded, 1, ptr.Deref(driver.ReadinessProbe, nicv1.PodProbeSpec{InitialDelaySeconds: 10, PeriodSeconds: 30}))
 
 	set := w.Container(main, driverMounts(driver, pool)...).DaemonSet()
+	set.Spec.Template.Annotations[nicv1.TemplateAnnotation] = kube.JSONHash(set.Spec.Template)
 	set.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType
 	b.add(set)
 }

@@ -66,21 +66,26 @@ func MissingLabels(node *corev1.Node) []string {
 // what the scheduler would have decided is decided here.
 type Placement struct {
 	tolerations []corev1.Toleration
-	// strict is the policy's affinity, and lasting the part that needs no discovered label.
-	strict, lasting nodeaffinity.RequiredNodeAffinity
+	// required is the policy's affinity, or nil, and affinity identifies it.
+	required *corev1.NodeSelector
+	affinity string
+	selector *nodeaffinity.LazyErrorNodeSelector
 	// frozen keeps every node where it is.
 	frozen bool
 }
 
 // NewPlacement returns the placement of a policy's driver.
 func NewPlacement(s *nicv1.NicClusterPolicySpec) Placement {
-	required := func(nodes *corev1.NodeAffinity) nodeaffinity.RequiredNodeAffinity {
-		return nodeaffinity.NewRequiredNodeAffinity(nil, &corev1.Affinity{NodeAffinity: nodes})
+	p := Placement{tolerations: Tolerations(s), frozen: len(checkPlacement(s)) > 0}
+	if s.NodeAffinity != nil && s.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		p.required = s.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		p.affinity, p.selector = kube.JSONHash(p.required), nodeaffinity.NewLazyErrorNodeSelector(p.required)
 	}
-	return Placement{Tolerations(s), required(s.NodeAffinity), required(withoutDiscovered(s.NodeAffinity)), len(checkPlacement(s)) > 0}
+	return p
 }
 
-// Of returns a node's platform, and whether the node gets a driver.
+// Of returns a node's platform, and whether the node gets a driver. A label that
+// has vanished takes no node out of its pool: only another value or an edit does.
 func (p Placement) Of(node *corev1.Node) (Platform, bool) {
 	recorded, member := recordedPlatform(node)
 	switch nic := node.Labels[nicv1.NICLabel]; {
@@ -89,12 +94,46 @@ func (p Placement) Of(node *corev1.Node) (Platform, bool) {
 	case nic != "" && nic != "true":
 		return Platform{}, false
 	case len(MissingLabels(node)) > 0:
-		matches, _ := p.lasting.Match(node) // An affinity with errors freezes the placement.
-		return recorded, member && matches
+		return recorded, member && p.mayMatch(node)
 	}
-	matches, _ := p.strict.Match(node)
 	platform := Platform{node.Labels[nicv1.OSLabel], node.Labels[nicv1.OSVersionLabel], node.Labels[nicv1.KernelLabel], node.Labels[corev1.LabelArchStable]}
-	return platform, matches && (member || p.tolerates(node))
+	if !member {
+		return platform, p.matches(node) && p.tolerates(node)
+	}
+	// A package update changes the version while the node runs on, and the module still fits its kernel.
+	if (Platform{platform.OS, recorded.Version, platform.Kernel, platform.Arch}) == recorded {
+		platform = recorded
+	}
+	return platform, p.matches(node) || (node.Annotations[nicv1.AffinityAnnotation] == p.affinity && p.mayMatch(node))
+}
+
+// Affinity returns the AffinityAnnotation for a node that gets a driver.
+func (p Placement) Affinity(node *corev1.Node) string {
+	if !p.frozen && p.matches(node) {
+		return p.affinity
+	}
+	return node.Annotations[nicv1.AffinityAnnotation]
+}
+
+func (p Placement) matches(node *corev1.Node) bool {
+	if p.required == nil {
+		return true
+	}
+	matches, _ := p.selector.Match(node) // An affinity with errors freezes the placement.
+	return matches
+}
+
+// mayMatch reports whether a node meets all that the affinity asks of the labels that it has.
+func (p Placement) mayMatch(node *corev1.Node) bool {
+	return p.matches(node) || slices.ContainsFunc(p.required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		asked := len(term.MatchExpressions)
+		term.MatchExpressions = slices.DeleteFunc(slices.Clone(term.MatchExpressions), func(r corev1.NodeSelectorRequirement) bool {
+			_, has := node.Labels[r.Key]
+			return !has
+		})
+		rest, _ := scheduling.MatchNodeSelectorTerms(node, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
+		return rest || (asked > 0 && len(term.MatchExpressions)+len(term.MatchFields) == 0)
+	})
 }
 
 func (p Placement) tolerates(node *corev1.Node) bool {
@@ -112,25 +151,4 @@ func recordedPlatform(node *corev1.Node) (Platform, bool) {
 	}
 	platform := Platform{parts[0], parts[1], parts[2], parts[3]}
 	return platform, platform.Pool() == node.Labels[nicv1.PoolLabel]
-}
-
-// withoutDiscovered returns an affinity without what it requires of discovered labels.
-func withoutDiscovered(affinity *corev1.NodeAffinity) *corev1.NodeAffinity {
-	affinity = affinity.DeepCopy()
-	if affinity == nil || affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return affinity
-	}
-	terms := affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	for i := range terms {
-		term, before := &terms[i], len(terms[i].MatchExpressions)
-		term.MatchExpressions = slices.DeleteFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
-			return strings.Contains(r.Key, nicv1.FeaturePrefix)
-		})
-		if before > 0 && len(term.MatchExpressions)+len(term.MatchFields) == 0 {
-			// Any node may meet this term, and one term is enough.
-			affinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
-			break
-		}
-	}
-	return affinity
 }

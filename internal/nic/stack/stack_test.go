@@ -192,7 +192,7 @@ func TestWhichNodesGetADriver(t *testing.T) {
 	placement := NewPlacement(parse(t, `
 tolerations: [{key: mine, operator: Exists}]
 nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [
-  {key: spare, operator: DoesNotExist}, {key: feature.node.kubernetes.io/system-os_release.ID, operator: In, values: [ubuntu]}]}]}}`))
+  {key: spare, operator: DoesNotExist}, {key: gpu, operator: Exists}, {key: feature.node.kubernetes.io/system-os_release.ID, operator: In, values: [ubuntu]}]}]}}`))
 	label := func(key, value string) func(*corev1.Node) { return func(n *corev1.Node) { n.Labels[key] = value } }
 	taint := func(key string) func(*corev1.Node) {
 		return func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}} }
@@ -206,19 +206,27 @@ nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerm
 		"a cordon":             {taint(corev1.TaintNodeUnschedulable), true, true},
 		"another taint":        {taint("theirs"), false, true},
 		"no NIC label":         {label(nicv1.NICLabel, ""), false, true},
-		"no OS label":          {label(nicv1.OSLabel, ""), false, true},
+		"no OS label":          {func(n *corev1.Node) { delete(n.Labels, nicv1.OSLabel) }, false, true},
 		"known to have no NIC": {label(nicv1.NICLabel, "false"), false, false},
+		"a vanished label":     {func(n *corev1.Node) { delete(n.Labels, "gpu") }, false, true},
+		"a package update":     {label(nicv1.OSVersionLabel, "22.10"), true, true},
 		"another OS":           {label(nicv1.OSLabel, "rhel"), false, false},
 		"not selected":         {label("spare", "true"), false, false},
 	} {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{
-			nicv1.NICLabel: "true", nicv1.OSLabel: jammy.OS, nicv1.OSVersionLabel: jammy.Version, nicv1.KernelLabel: jammy.Kernel, corev1.LabelArchStable: jammy.Arch,
+			"gpu": "true", nicv1.NICLabel: "true", nicv1.OSLabel: jammy.OS, nicv1.OSVersionLabel: jammy.Version, nicv1.KernelLabel: jammy.Kernel, corev1.LabelArchStable: jammy.Arch,
 		}}}
+		met := placement.Affinity(node)
 		tc.edit(node)
 		_, joins := placement.Of(node)
 		assert.Equal(t, tc.joins, joins, name)
-		node.Labels[nicv1.PoolLabel], node.Annotations = jammy.Pool(), map[string]string{nicv1.PlatformAnnotation: jammy.String()}
+		node.Labels[nicv1.PoolLabel], node.Annotations = jammy.Pool(), map[string]string{nicv1.PlatformAnnotation: jammy.String(), nicv1.AffinityAnnotation: met}
 		platform, stays := placement.Of(node)
 		assert.Equal(t, tc.stays, stays && platform == jammy, name)
+		if name == "a vanished label" {
+			node.Annotations[nicv1.AffinityAnnotation] = "an earlier one"
+			_, stays = placement.Of(node)
+			assert.False(t, stays, "an edit that asks for a label that the node lacks")
+		}
 	}
 }

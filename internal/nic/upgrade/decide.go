@@ -78,6 +78,9 @@ func Decide(in Observation) Decision {
 		}
 	case !in.Rollout.Driver.AutoUpgrade():
 		d.Change = nil
+		if known && d.stillborn() && Trouble(d.pod) != "" {
+			d.deletePod()
+		}
 	case known:
 		d.begin()
 	}
@@ -105,7 +108,7 @@ func (d *decider) replacePod() {
 }
 
 func (d *decider) deletePod() {
-	if d.target.Observed {
+	if d.target.Observed && d.target.Preparing == "" {
 		d.Delete = d.pod
 	}
 }
@@ -136,8 +139,8 @@ func (d *decider) report(state maintenancev1.ChangeState, message string) {
 		d.Change = &maintenancev1.Change{Name: nicv1.DriverChange, Requestor: requestor, Stage: maintenancev1.StageNIC}
 	}
 	d.Change.Revision, d.Change.State, d.Change.Message = d.revision(), state, message
-	if rollout := d.in.Rollout; rollout.Driver.AutoUpgrade() && !d.target.Blocked {
-		d.Change.Effects, d.Change.Limits = rollout.effects(), rollout.limits(state == maintenancev1.ChangePending && cordonedByOthers(d.Node))
+	if rollout := d.in.Rollout; rollout.Driver.AutoUpgrade() && (!d.target.Blocked || !d.Change.Effects.Cordon) {
+		d.Change.Effects, d.Change.Limits = rollout.effects(d.Node), rollout.limits(state == maintenancev1.ChangePending && cordonedByOthers(d.Node))
 	}
 }
 
@@ -145,25 +148,34 @@ func (d *decider) is(state maintenancev1.ChangeState) bool {
 	return d.Change != nil && d.Change.State == state
 }
 
+// stillborn reports whether the pod has loaded nothing, and the DaemonSet would make a different
+// one. That need not be a new revision: it may only have the pull secret that this one lacks.
+func (d *decider) stillborn() bool {
+	return d.pod != nil && neverRan(d.pod) && (d.outdated() || d.pod.Annotations[nicv1.TemplateAnnotation] != d.target.Template)
+}
+
 // begin handles a node whose driver has not had a turn.
 func (d *decider) begin() {
+	skipped, held := d.Node.Labels[nicv1.SkipLabel] == "true", d.target.Blocked || d.target.Preparing != ""
 	switch {
-	case d.pod == nil || d.target.Blocked || d.Node.Labels[nicv1.SkipLabel] == "true":
-	case d.target.Preparing != "":
+	case d.pod == nil:
+	case held && !skipped && d.inStop() && d.is(maintenancev1.ChangePending):
+		return // Leaving the stop would let the node fill up, to be drained again.
+	case d.target.Preparing != "" && !skipped:
 		d.report(maintenancev1.ChangePreparing, d.target.Preparing)
 		return
-	case d.outdated() && neverRan(d.pod):
+	case !held && !skipped && d.stillborn():
 		d.deletePod()
-	case d.outdated():
+	case !held && !skipped && d.outdated():
 		d.register()
 		return
 	case !d.waitsToLoad():
-	case d.is(maintenancev1.ChangePending) || (d.in.Empty != nil && !*d.in.Empty):
+	case !skipped && (d.is(maintenancev1.ChangePending) || (d.in.Empty != nil && !*d.in.Empty)):
 		d.register()
 		return
 	case d.in.Empty == nil:
 		d.AskEmpty = true
-	default:
+	case *d.in.Empty:
 		d.letLoad()
 	}
 	// A confirmed change costs nothing, and taking it back would cost three requests.
@@ -183,12 +195,13 @@ func (d *decider) register() {
 
 // carryOn handles a node that has been cleared for its driver. Nothing but a loaded driver ends that.
 func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
-	if d.is(maintenancev1.ChangeFailed) && d.Change.Revision != d.revision() && d.pod != nil && givenUp(d.pod) {
+	made, failed := d.is(maintenancev1.ChangeStaged) || d.is(maintenancev1.ChangeConfirmed), d.is(maintenancev1.ChangeFailed)
+	retried := d.Change != nil && !made && d.Change.Revision != d.revision()
+	if d.pod != nil && (retried || d.stillborn()) && Trouble(d.pod) != "" {
 		d.replacePod()
 	}
-	made := d.is(maintenancev1.ChangeStaged) || d.is(maintenancev1.ChangeConfirmed)
 	turn := d.host.HasTurn(nicv1.DriverChange, d.revision())
-	if !d.outdated() && d.waitsToLoad() && (turn || made) {
+	if !d.outdated() && d.waitsToLoad() && (turn || made || (failed && d.Node.Spec.Unschedulable)) {
 		d.letLoad()
 	}
 	switch {

@@ -186,3 +186,45 @@ func TestANodeThatIsDownDoesNotKeepRejoiningAStop(t *testing.T) {
 	s.Host.Status.Changes[0].Step = maintenancev1.StepQueued
 	assert.Equal(t, maintenancev1.ChangeFailed, s.decide().Change.State)
 }
+
+func TestAPodThatCannotPullIsReplacedOnceItsTemplateIsMended(t *testing.T) {
+	s := inTurn()
+	*s.run("new") = corev1.ContainerStatus{Name: "driver", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}
+	s.Pods[0].Status.Phase = corev1.PodPending
+	assert.Nil(t, s.decide().Delete)
+	s.aim(Target{Revision: "new", Template: "with a pull secret", Observed: true})
+	assert.NotNil(t, s.decide().Delete)
+}
+
+func TestAFailedHostThatIsRebootedMayLoadItsDriver(t *testing.T) {
+	s := inTurn()
+	status := s.run("new")
+	status.Ready, status.RestartCount = false, maxRestarts+1
+	require.Equal(t, maintenancev1.ChangeFailed, s.decide().Change.State)
+	s.answer(maintenancev1.StepFailed)
+	s.Node.Annotations[nicv1.SafeLoadAnnotation] = "true"
+	assert.NotContains(t, s.decide().Node.Annotations, nicv1.SafeLoadAnnotation)
+}
+
+func TestABlockedPolicyStillLetsARebootedNodeLoadItsDriver(t *testing.T) {
+	s := newScene()
+	s.aim(Target{Revision: "old", Blocked: true})
+	s.Node.Annotations[nicv1.SafeLoadAnnotation], s.Empty = "true", new(false)
+	assert.NotNil(t, s.decide().Change.Effects.Drain)
+}
+
+func TestAHostThatIsBeingDrainedKeepsItsStopThroughAnEdit(t *testing.T) {
+	for _, target := range []Target{{Revision: "new", Blocked: true}, {Revision: "new", Preparing: "looking"}} {
+		s := newScene()
+		s.decide()
+		s.answer(maintenancev1.StepAdmitted)
+		s.aim(target)
+		assert.Equal(t, maintenancev1.ChangePending, s.decide().Change.State)
+	}
+}
+
+func TestRDMAResourcesThatOnlyTheNodeKnowsOfCountToo(t *testing.T) {
+	s := newScene()
+	s.Node.Status.Capacity = corev1.ResourceList{"rdma/mine": {}, "amd.com/gpu": {}}
+	assert.Equal(t, []corev1.ResourceName{"rdma/mine"}, s.decide().Change.Effects.DeviceUsers.Resources)
+}

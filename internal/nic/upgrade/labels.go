@@ -23,16 +23,17 @@ func set(m *map[string]string, key, value string) {
 
 // place labels the node with its pool, and returns that, or "" if it gets no driver.
 func (d *decider) place() string {
-	var pool, platform string
+	var pool, platform, affinity string
 	if rollout := d.in.Rollout; rollout.Driver == nil {
 		if len(d.in.Pods) > 0 {
 			return "" // If the DaemonSet has been orphaned, it is meant to keep its pods.
 		}
 	} else if p, placed := rollout.Placement.Of(d.Node); placed {
-		pool, platform = p.Pool(), p.String()
+		pool, platform, affinity = p.Pool(), p.String(), rollout.Placement.Affinity(d.Node)
 	}
 	set(&d.Node.Labels, nicv1.PoolLabel, pool)
 	set(&d.Node.Annotations, nicv1.PlatformAnnotation, platform)
+	set(&d.Node.Annotations, nicv1.AffinityAnnotation, affinity)
 	return pool
 }
 

@@ -1,6 +1,8 @@
 package upgrade
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,8 +30,8 @@ type Rollout struct {
 
 // Target is how one pool's DaemonSet stands.
 type Target struct {
-	// Revision is that of the pods that it makes.
-	Revision string
+	// Revision and Template are those of the pods that it makes.
+	Revision, Template string
 	// Observed is true once a deleted pod would be replaced by one of that revision.
 	Observed bool
 	// Preparing says what is being done before the DaemonSet gets the policy's driver.
@@ -50,9 +52,9 @@ func NewRollout(spec *nicv1.NicClusterPolicySpec) Rollout {
 }
 
 // effects returns how a host is cleared. The policy must have autoUpgrade.
-func (r *Rollout) effects() maintenancev1.Effects {
+func (r *Rollout) effects(node *corev1.Node) maintenancev1.Effects {
 	policy := r.Driver.UpgradePolicy
-	effects := maintenancev1.Effects{Cordon: true, DeviceUsers: r.Users}
+	effects := maintenancev1.Effects{Cordon: true, DeviceUsers: r.usersOn(node)}
 	if wait := policy.WaitForCompletion; wait != nil && strings.TrimSpace(wait.PodSelector) != "" {
 		effects.WaitForCompletion = &maintenancev1.Completion{PodSelector: wait.PodSelector, TimeoutSeconds: wait.TimeoutSeconds}
 	}
@@ -63,6 +65,18 @@ func (r *Rollout) effects() maintenancev1.Effects {
 		}
 	}
 	return effects
+}
+
+// usersOn adds the RDMA resources that the node offers, which covers a config that is not in the policy, or no longer.
+func (r *Rollout) usersOn(node *corev1.Node) *maintenancev1.DeviceUsers {
+	const most = 512 // What a change holds.
+	users := r.Users.DeepCopy()
+	for _, name := range slices.Sorted(maps.Keys(node.Status.Capacity)) {
+		if strings.HasPrefix(string(name), "rdma/") && !slices.Contains(users.Resources, name) && len(users.Resources) < most {
+			users.Resources = append(users.Resources, name)
+		}
+	}
+	return users
 }
 
 // limits returns what bounds the hosts that stop at once. The policy must have autoUpgrade.
