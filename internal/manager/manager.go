@@ -58,6 +58,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	config = rest.CopyConfig(config)
+	// The API server is near, and unpacking each watch event costs more than the bytes that it saves.
+	config.DisableCompression = true
 	config.Wrap(kube.NewWriteGate(concurrentWrites).Wrap)
 	settings := kube.ManagerOptions()
 	settings.PprofBindAddress = options.ProfileAddress

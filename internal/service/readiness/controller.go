@@ -86,9 +86,7 @@ func setup(ctx context.Context, mgr manager.Manager, r *reconciler) error {
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
 			return requestIf(isInstalled(dpu), dpu.Spec.DPUNodeName)
 		})).
-		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
-			return slices.ContainsFunc(old.Spec.Taints, isOurTaint) != slices.ContainsFunc(updated.Spec.Taints, isOurTaint) || !maps.Equal(old.Labels, updated.Labels)
-		}))).
+		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(kube.Changed(marksDiffer))).
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(func(_ context.Context, host *maintenancev1.HostMaintenance) []reconcile.Request {
 			return requestIf(isHeld(host), host.Name)
 		})).

@@ -20,6 +20,19 @@ func isOurTaint(taint corev1.Taint) bool {
 
 func isOurLabel(key, _ string) bool { return strings.HasPrefix(key, svcv1.InClusterVersionLabelPrefix) }
 
+// marksDiffer reports whether an update changed what markNode puts on a Node.
+func marksDiffer(old, updated *corev1.Node) bool {
+	lacks := func(a, b *corev1.Node) bool {
+		for key, value := range a.Labels {
+			if isOurLabel(key, value) && b.Labels[key] != value {
+				return true
+			}
+		}
+		return slices.ContainsFunc(a.Spec.Taints, isOurTaint) && !slices.ContainsFunc(b.Spec.Taints, isOurTaint)
+	}
+	return lacks(old, updated) || lacks(updated, old)
+}
+
 // markNode keeps the host's Node tainted while a critical service is down on one of its
 // DPUs, and labelled for the services that its DPUs' deployments run in this cluster.
 func (v *visit) markNode(ctx context.Context) error {
