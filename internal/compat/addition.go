@@ -32,7 +32,8 @@ var resourceFields = func() *crd.Schema {
 // objects could hold it already, or its default lands where something objects to it.
 func (d *differ) added(p *place) {
 	if guaranteed, stored := d.storedBefore(p); stored && !restates(p.new, guaranteed) {
-		d.breaks(p, fieldAddition, "field constrained where stored objects may already hold a value")
+		_, inMetadata := implicit(p)
+		d.breaks(p, fieldAddition, "field constrained where stored objects may already hold a value").prunes = !inMetadata && anySchema(p.new, prunesUnknown)
 		return
 	}
 	if p.new.Default == "" || p.step != intoProperty {
@@ -49,6 +50,11 @@ func (d *differ) added(p *place) {
 	if !defaultsHold(p.new) {
 		d.breaks(p, fieldAddition, "default of the new field fails its own schema : %q", p.new.Default)
 	}
+}
+
+// prunesUnknown reports whether a schema is that of an object which keeps only the fields it names.
+func prunesUnknown(s *crd.Schema) bool {
+	return s.Type == "object" && !s.PreserveUnknownFields && s.Values == nil
 }
 
 // storedBefore reports whether objects could hold a value that the old schema did

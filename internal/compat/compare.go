@@ -25,13 +25,14 @@ func Compare(before, after []*crd.CRD, config Config) *Report {
 		byName[before[0].Name] = after[0]
 	}
 	for _, old := range before {
-		c := comparison{config: config, report: report, allowList: allowList, old: old, new: byName[old.Name]}
+		c := comparison{config: config, report: report, allowList: allowList, old: old, new: byName[old.Name], reported: map[string]differences{}}
 		if c.new == nil {
 			c.breaks("crdRemoval", old.Location(old.Line()), "CRD removed : %s", old.Name)
 			continue
 		}
 		c.compareDefinitions()
 		c.compareSameVersions()
+		c.compareStorageVersions()
 		c.compareServedVersions()
 	}
 	report.Findings = append(report.Findings, allowList.unused()...)
@@ -45,6 +46,17 @@ type comparison struct {
 	report    *Report
 	allowList *allowList
 	old, new  *crd.CRD
+	// reported holds the changes found so far, by version or pair of versions.
+	reported map[string]differences
+}
+
+// identity tells one change between two schemas from another.
+type identity struct{ path, validation, message string }
+
+type differences map[identity]bool
+
+func (c change) identity() identity {
+	return identity{c.at.String(), c.validation, c.message}
 }
 
 func (c *comparison) add(finding Finding, advisory bool) {
@@ -60,6 +72,7 @@ func (c *comparison) compareSameVersions() {
 		if next == nil {
 			continue
 		}
+		c.reported[old.Name] = differences{}
 		for _, change := range diff(c.config, c.old, old, c.new, next) {
 			finding := change.finding()
 			switch {
@@ -69,7 +82,26 @@ func (c *comparison) compareSameVersions() {
 			default:
 				finding.Section, finding.Version, finding.Path = SameVersion, old.Name, change.at.String()
 			}
+			c.reported[old.Name][change.identity()] = true
 			c.add(finding, change.advisory)
+		}
+	}
+}
+
+// compareStorageVersions checks that a new storage version keeps all that the old one
+// held. Without a webhook, the next write of an object prunes it to the new schema,
+// whether or not either version is served, and however long they have differed.
+func (c *comparison) compareStorageVersions() {
+	from, to := c.old.Version(storageVersion(c.old)), c.new.Version(storageVersion(c.new))
+	if from == nil || to == nil || from.Name == to.Name || hasWebhook(c.new) {
+		return
+	}
+	pair := pairName(from, to)
+	c.reported[pair] = differences{}
+	for _, change := range diff(c.config, c.old, from, c.new, to) {
+		if id := change.identity(); change.prunes && !c.reported[from.Name][id] {
+			c.reported[pair][id] = true
+			c.addBetween(pair, change)
 		}
 	}
 }
@@ -77,30 +109,40 @@ func (c *comparison) compareSameVersions() {
 // compareServedVersions checks that an object written through one served version
 // holds under each later one, but for differences that the old CRD had too.
 func (c *comparison) compareServedVersions() {
-	if c.config.ignoreConversion && c.new.Conversion == "Webhook" {
+	if c.config.ignoreConversion && hasWebhook(c.new) {
 		return
 	}
 	served := slices.DeleteFunc(slices.Clone(c.new.Versions), func(v *crd.Version) bool { return !v.Served })
 	slices.SortFunc(served, func(a, b *crd.Version) int { return version.CompareKubeAwareVersionStrings(a.Name, b.Name) })
-	type identity struct{ path, validation, message string }
+	// The differences that a webhook bridged begin to do harm when it goes.
+	webhookDropped := hasWebhook(c.old) && !hasWebhook(c.new)
 	for i, lower := range served {
 		for _, higher := range served[i+1:] {
-			known := map[identity]bool{}
-			if from, to := c.old.Version(lower.Name), c.old.Version(higher.Name); from != nil && to != nil && from.Served && to.Served {
+			known := differences{}
+			if from, to := c.old.Version(lower.Name), c.old.Version(higher.Name); !webhookDropped && from != nil && to != nil && from.Served && to.Served {
 				for _, change := range diff(c.config, c.old, from, c.old, to) {
-					known[identity{change.at.String(), change.validation, change.message}] = true
+					known[change.identity()] = true
 				}
 			}
+			pair := pairName(lower, higher)
 			for _, change := range diff(c.config, c.new, lower, c.new, higher) {
-				finding := change.finding()
-				finding.Section, finding.Version, finding.Path = ServedVersions, lower.Name+" -> "+higher.Name, change.at.String()
-				if !known[identity{finding.Path, finding.Validation, finding.Message}] {
-					c.add(finding, change.advisory)
+				if id := change.identity(); !known[id] && !c.reported[pair][id] {
+					c.addBetween(pair, change)
 				}
 			}
 		}
 	}
 }
+
+func (c *comparison) addBetween(pair string, change change) {
+	finding := change.finding()
+	finding.Section, finding.Version, finding.Path = ServedVersions, pair, change.at.String()
+	c.add(finding, change.advisory)
+}
+
+func pairName(from, to *crd.Version) string { return from.Name + " -> " + to.Name }
+
+func hasWebhook(c *crd.CRD) bool { return c.Conversion == "Webhook" }
 
 // missing returns the members of one sorted set that another lacks.
 func missing(these, from []string) []string {

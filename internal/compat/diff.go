@@ -15,6 +15,8 @@ type change struct {
 	validation, message, location string
 	// advisory marks a change that rejects nothing but deserves a look.
 	advisory bool
+	// prunes marks a change by which the API server may drop a stored value.
+	prunes bool
 }
 
 func (c change) finding() Finding {
@@ -99,6 +101,7 @@ func (d *differ) removed(p *place) {
 		message:    fmt.Sprintf("removed field : %s.%s", d.version, p),
 		location:   d.from.Location(p.old.Node.Line),
 		advisory:   d.config.AllowRemovalDeprecations && strings.Contains(p.old.Description, "Deprecated:"),
+		prunes:     true,
 	})
 }
 
@@ -174,7 +177,7 @@ func (d *differ) compareValues(p *place) {
 	case !old.Nullable && next.Nullable && !allowed[nullableAddition]:
 		d.breaks(p, "nullable", "nullable added : false -> true")
 	case old.Nullable && !next.Nullable && !allowed[nullableRemoval]:
-		d.breaks(p, "nullable", "nullable removed : true -> false")
+		d.breaks(p, "nullable", "nullable removed : true -> false").prunes = true
 	}
 }
 

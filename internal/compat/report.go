@@ -17,7 +17,8 @@ const (
 	Definition Section = iota
 	// SameVersion holds the changes to one version's schema.
 	SameVersion
-	// ServedVersions holds the new differences between two served versions.
+	// ServedVersions holds the new differences between two served versions, and
+	// what a new storage version would prune.
 	ServedVersions
 	// Live holds the stored objects that the new schema would reject or prune.
 	Live

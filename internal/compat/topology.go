@@ -39,7 +39,7 @@ func (p *place) touchesRule() bool {
 func (d *differ) comparePruning(p *place) {
 	old, next := p.old, p.new
 	if old.PreserveUnknownFields && !p.preserves(newSide) {
-		d.breaks(p, "preserveUnknownFields", "unknown fields are no longer preserved : true -> false")
+		d.breaks(p, "preserveUnknownFields", "unknown fields are no longer preserved : true -> false").prunes = true
 	}
 
 	switch {
@@ -54,15 +54,15 @@ func (d *differ) comparePruning(p *place) {
 		d.breaks(p, "embeddedResource", "embedded resource added : false -> true")
 	case old.EmbeddedResource && !next.EmbeddedResource && p.parent != nil &&
 		(!next.PreserveUnknownFields || next.Property("metadata") != nil || p.underRule()):
-		d.breaks(p, "embeddedResource", "embedded resource removed : true -> false")
+		d.breaks(p, "embeddedResource", "embedded resource removed : true -> false").prunes = true
 	}
 
 	switch {
 	case !old.Closed && next.Closed:
 		d.breaks(p, "additionalProperties", "additional properties are now refused")
 	case old.Open && !next.Open && next.Values == nil && !p.preserves(newSide):
-		d.breaks(p, "additionalProperties", "additional properties are now pruned")
+		d.breaks(p, "additionalProperties", "additional properties are now pruned").prunes = true
 	case !old.Open && next.Open && p.preserves(oldSide):
-		d.breaks(p, "additionalProperties", "the fields inside additional properties are now pruned")
+		d.breaks(p, "additionalProperties", "the fields inside additional properties are now pruned").prunes = true
 	}
 }
