@@ -27,7 +27,7 @@ build: ## Build bin/pitcrew
 build-agent: ## Build bin/pitcrew-linux-arm64, which the manager serves to DPUs
 	GOOS=linux GOARCH=arm64 go build -ldflags '-s -w $(LDFLAGS)' -o bin/pitcrew-linux-arm64 ./cmd/pitcrew
 
-demo: build ## Provision a simulated fleet
+demo: build ## Set up a simulated fleet, and upgrade it
 	bin/pitcrew lab demo
 
 test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run builds Kubernetes
