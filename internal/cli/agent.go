@@ -10,7 +10,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/agent/dpu"
 )
 
-func newAgentCommand() *cobra.Command {
+func newAgentCommand(global *globalFlags) *cobra.Command {
 	agent := &cobra.Command{
 		Use:   "agent",
 		Short: "Run an agent on the hardware that pitcrew manages",
@@ -30,6 +30,6 @@ configuration in ` + config.Path + `. It runs until it is stopped.`,
 			return dpu.Run(cmd.Context(), dpu.LocalMachine{}, dpu.Options{Log: log})
 		},
 	})
-	agent.AddCommand(newSwitchAgentCommand(), newInstallCNICommand())
+	agent.AddCommand(newHostAgentCommand(global), newDetectCommand(global), newSwitchAgentCommand(), newInstallCNICommand())
 	return agent
 }

@@ -49,6 +49,8 @@ func newManagerCommand(global *globalFlags) *cobra.Command {
 	flags.StringVar(&options.Namespace, "namespace", operatorv1.DefaultNamespace, "namespace of the DPFOperatorConfig, and of the manager's lease and keys")
 	flags.StringVar(&options.NodeName, "node-name", os.Getenv("NODE_NAME"), "Node that the manager runs on, which is stopped last and alone (default $NODE_NAME)")
 	flags.StringVar(&options.LeaderIdentity, "leader-identity", "", "name to hold the lease under; two live managers must never share one (default: a random one)")
+	flags.StringVar(&options.Images.Own, "image", "", "container image of pitcrew itself, which its agents run; without it they are not deployed")
+	flags.StringVar(&options.Images.Mirror, "image-mirror", "", "host[:port][/path] that replaces the registry of every container image")
 	flags.StringVar(&options.DataDir, "data-dir", "/var/lib/pitcrew", "directory for downloaded images and charts")
 	flags.StringVar(&options.AgentBinary, "agent-binary", defaultAgentBinary(), "linux/arm64 build of pitcrew, which DPUs download")
 	flags.StringVar(&options.BMCFirmware, "bmc-firmware", "", "firmware package for BMCs that are too old; without one they are refused")

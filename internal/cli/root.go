@@ -36,11 +36,19 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newManagerCommand(&global),
 		newStatusCommand(&global),
+		newWhyCommand(&global),
+		newPlanCommand(&global),
+		newUICommand(&global),
 		newRolloutCommand(&global),
 		newChainCommand(&global),
 		newCompatCommand(&global),
 		newLabCommand(),
-		newAgentCommand(),
+		newAgentCommand(&global),
+		newKMSCommand(),
+		newInstallCommand(&global),
+		newUninstallCommand(&global),
+		newDoctorCommand(&global),
+		newBundleCommand(&global),
 	)
 	return root
 }

@@ -19,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
+	noderesourcesv1 "github.com/pitcrew/pitcrew/api/noderesources/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
@@ -54,6 +56,8 @@ type Env struct {
 	Clock clock.Clock
 	// Namespace is the manager's own, where the DPFOperatorConfig is.
 	Namespace string
+	// Images says where the pods that we create get their images.
+	Images Images
 }
 
 // NewScheme returns a scheme with Kubernetes' kinds, ours, and those that we write for other systems.
@@ -66,6 +70,8 @@ func NewScheme() *runtime.Scheme {
 	utilruntime.Must(svcv1.AddToScheme(scheme))
 	utilruntime.Must(nicv1.AddToScheme(scheme))
 	utilruntime.Must(gpuv1.AddToScheme(scheme))
+	utilruntime.Must(noderesourcesv1.AddToScheme(scheme))
+	utilruntime.Must(dataplanev1.AddToScheme(scheme))
 	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
 	utilruntime.Must(thirdparty.AddToScheme(scheme))
 	return scheme

@@ -20,7 +20,6 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/maintenance"
-	"github.com/pitcrew/pitcrew/internal/system"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=dpf-operator-system,resources=leases,verbs=get;create;update
@@ -38,6 +37,7 @@ type Options struct {
 	Namespace      string
 	NodeName       string
 	LeaderIdentity string
+	Images         kube.Images
 
 	DataDir      string
 	AgentBinary  string
@@ -74,19 +74,25 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	env.Images = options.Images
 	clusters := remote.NewClusters()
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		admission.Setup(ctx, mgr, env, options.Webhook),
-		system.Setup(mgr, env),
+		setupSystem(ctx, mgr, env, clusters, options),
 		maintenance.Setup(ctx, mgr, env, maintenance.Options{OwnNode: options.NodeName}),
 		setupDPUs(ctx, mgr, env, clusters, options),
+		setupHosts(ctx, mgr, env, options),
+		setupIdentity(ctx, mgr, env, options),
+		setupControlPlanes(ctx, mgr, env, clusters, options),
 		setupFanout(ctx, mgr, env, clusters, options),
 		setupReleases(ctx, mgr, env, clusters, options),
 		setupChains(ctx, mgr, env, clusters, options),
 		setupDeployments(ctx, mgr, env, clusters, options),
 		setupNICs(ctx, mgr, env, options),
 		setupGPUs(ctx, mgr, env, options),
+		setupDataPlane(ctx, mgr, env, options),
+		setupMetrics(ctx, mgr, env, options),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)

@@ -131,7 +131,7 @@ func (v *visit) advance(ctx context.Context) (bool, error) {
 	}
 	// No path visits a phase more than twice, so more steps than that is a bug.
 	for range 2 * len(phases) {
-		row, ok := phases[current]
+		row, ok := v.row(current)
 		if !ok {
 			return false, fmt.Errorf("phase %q is not one that this manager uses; delete the DPU to provision it afresh", current)
 		}

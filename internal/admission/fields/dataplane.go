@@ -1,0 +1,3 @@
+package fields
+
+var dataplaneKinds []kind
