@@ -55,6 +55,8 @@ type ClusterOptions struct {
 	// Controllers says that StartControllers will be called. Without it nothing
 	// makes default ServiceAccounts, so pods are admitted without one.
 	Controllers bool
+	// Args are further flags of the API server.
+	Args []string
 }
 
 // Cluster is a running API server with RBAC, service account tokens and bootstrap tokens.
@@ -64,6 +66,7 @@ type Cluster struct {
 	addr   netip.AddrPort
 	pki    pki
 	tokens map[string]string
+	server *program
 }
 
 // StartCluster starts an API server and waits until it is ready. Several calls may run at once.
@@ -86,15 +89,30 @@ func (p *ControlPlane) StartCluster(ctx context.Context, options ClusterOptions)
 	if err := c.writeFiles(); err != nil {
 		return nil, err
 	}
-	name := c.name + "-apiserver"
-	if err := p.run(name, "kube-apiserver", c.apiServerArgs(options)...); err != nil {
+	if c.server, err = p.run(c.name+"-apiserver", "kube-apiserver", c.apiServerArgs(options)...); err != nil {
 		return nil, err
 	}
+	if err := c.awaitReady(ctx); err != nil {
+		return nil, err
+	}
+	p.keepUp(c.server)
+	return c, nil
+}
+
+// RestartAPIServer kills the API server, and waits until the next one is ready.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	if err := c.plane.restart(c.server); err != nil {
+		return err
+	}
+	return c.awaitReady(ctx)
+}
+
+func (c *Cluster) awaitReady(ctx context.Context) error {
 	client, err := kubernetes.NewForConfig(c.ConfigFor(Simulator))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = p.await(ctx, name, func(ctx context.Context) error {
+	return c.plane.await(ctx, c.server.name, func(ctx context.Context) error {
 		if err := client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
 			return err
 		}
@@ -102,10 +120,6 @@ func (p *ControlPlane) StartCluster(ctx context.Context, options ClusterOptions)
 		_, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
 }
 
 // path names one of the cluster's files, from the directory that programs run in.
@@ -158,7 +172,7 @@ func (c *Cluster) apiServerArgs(options ClusterOptions) []string {
 	if options.AuditLog != "" {
 		args = append(args, "--audit-policy-file="+c.path("audit.yaml"), "--audit-log-path="+options.AuditLog, "--audit-log-maxsize=10240")
 	}
-	return args
+	return append(args, options.Args...)
 }
 
 // StartControllers starts the controller manager and the scheduler, and waits
@@ -177,7 +191,7 @@ func (c *Cluster) StartControllers(ctx context.Context) error {
 			return err
 		}
 		args := append([]string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}, program.args...)
-		if err := c.plane.run(c.name+"-"+program.name, "kube-"+program.name, args...); err != nil {
+		if _, err := c.plane.run(c.name+"-"+program.name, "kube-"+program.name, args...); err != nil {
 			return err
 		}
 	}

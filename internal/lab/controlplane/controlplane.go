@@ -10,13 +10,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/pitcrew/pitcrew/internal/lab/child"
 )
 
 // etcd listens on Unix sockets, which need no port and which other users cannot
@@ -44,13 +41,13 @@ type Options struct {
 // ControlPlane is an etcd and the clusters that are stored in it.
 type ControlPlane struct {
 	assets, dir, logDir string
-	// failed is cancelled, with the cause, once any program ends.
+	// failed is cancelled, with the cause, once a program has ended for good.
 	failed context.Context
 	fail   context.CancelCauseFunc
 
-	mu        sync.Mutex
-	processes []*child.Process
-	ports     []*Port
+	mu       sync.Mutex
+	programs []*program
+	ports    []*Port
 }
 
 // Start starts etcd. The context bounds only the start.
@@ -75,7 +72,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	p := &ControlPlane{assets: assets, dir: dir, logDir: options.LogDir}
 	p.failed, p.fail = context.WithCancelCause(context.Background())
 
-	err = p.run("etcd", "etcd",
+	_, err = p.run("etcd", "etcd",
 		"--name=lab", "--data-dir=etcd", "--unsafe-no-fsync", "--enable-grpc-gateway=false",
 		"--logger=zap", "--log-level=warn",
 		"--listen-client-urls=unix://"+etcdSocket, "--advertise-client-urls=unix://"+etcdSocket,
@@ -103,7 +100,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 // Kubectl returns the path of a kubectl that matches the API servers.
 func (p *ControlPlane) Kubectl() string { return filepath.Join(p.assets, "kubectl") }
 
-// Done is closed once any of the programs has ended.
+// Done is closed once one of the programs has ended for good.
 func (p *ControlPlane) Done() <-chan struct{} { return p.failed.Done() }
 
 // Err says why Done was closed.
@@ -115,43 +112,13 @@ func (p *ControlPlane) Stop() {
 	p.fail(errors.New("the control plane was stopped"))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, process := range slices.Backward(p.processes) {
-		process.Kill()
+	for _, program := range slices.Backward(p.programs) {
+		program.process.Kill()
 	}
 	for _, port := range p.ports {
 		port.Release()
 	}
-	p.processes, p.ports = nil, nil
-}
-
-func (p *ControlPlane) run(name, program string, args ...string) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := p.Err(); err != nil {
-		return err
-	}
-	cmd := exec.Command(filepath.Join(p.assets, program), args...)
-	cmd.Dir = p.dir
-	// Nothing is inherited: ETCD_* variables would configure etcd, and a proxy
-	// would get loopback traffic. Memory is traded for CPU time, up to a limit.
-	cmd.Env = []string{"GOGC=400", "GOMEMLIMIT=1536MiB", "HOME=" + p.dir}
-	if program != "kube-apiserver" {
-		// These mostly pass messages between goroutines, which costs less on one thread.
-		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
-	}
-	process, err := child.Start(name, filepath.Join(p.logDir, name+".log"), cmd)
-	if err != nil {
-		return err
-	}
-	p.processes = append(p.processes, process)
-	go func() {
-		select {
-		case <-process.Done():
-			p.fail(process.Failure())
-		case <-p.Done():
-		}
-	}()
-	return nil
+	p.programs, p.ports = nil, nil
 }
 
 // await repeats check until it passes, a program ends or time runs out.
