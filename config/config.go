@@ -26,8 +26,11 @@ const ServicesAccount = "pitcrew-services"
 // defaultNamespace is the namespace that the files are written for.
 const defaultNamespace = "dpf-operator-system"
 
-//go:embed crd/*.yaml install/*.yaml rbac/*.yaml
+//go:embed crd/*.yaml install/*.yaml rbac/*.yaml families.yaml
 var files embed.FS
+
+// Files returns the manifests as they are in this directory, for the chart.
+func Files() fs.FS { return files }
 
 // CRDs returns the definition of every kind.
 func CRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
@@ -40,8 +43,7 @@ func Objects(namespace string) ([]*unstructured.Unstructured, error) {
 	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("namespace %q: %s", namespace, strings.Join(problems, "; "))
 	}
-	return decode[unstructured.Unstructured](namespace,
-		"install/namespace.yaml", "rbac/*.yaml", "install/identity.yaml", "install/agent-policy.yaml")
+	return decode[unstructured.Unstructured](namespace, "install/namespace.yaml", "install/identity.yaml", "rbac/*.yaml", "install/*-policy.yaml")
 }
 
 // decode reads every document of the matching files, moved to the namespace.

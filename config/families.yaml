@@ -1,0 +1,12 @@
+# The API groups of each family. The manager and the chart both read this file.
+dpu:
+  - noderesources.dpu.nvidia.com
+  - operator.dpu.nvidia.com
+  - provisioning.dpu.nvidia.com
+  - svc.dpu.nvidia.com
+nic:
+  - mellanox.com
+gpu:
+  - amd.com
+dataplane:
+  - dataplane.openstack.org
