@@ -51,7 +51,7 @@ generate-api: $(CONTROLLER_GEN) ## Regenerate only deep copies and CRDs
 	$(CONTROLLER_GEN) object crd paths=./internal/kube/thirdparty/... output:crd:dir=internal/kube/thirdparty/crd
 
 generate-rbac: $(CONTROLLER_GEN)
-	$(CONTROLLER_GEN) rbac:roleName=pitcrew paths=./internal/... output:rbac:dir=config/rbac
+	hack/generate-rbac.sh $(CONTROLLER_GEN)
 
 generate-docs: $(CRD_REF_DOCS)
 	$(CRD_REF_DOCS) --log-level=error --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md

@@ -24,17 +24,35 @@ func TestObjectsMoveToTheNamespace(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotContains(t, string(data), "dpf-operator-system")
 	}
-	assert.Equal(t, []string{
-		"Namespace /123",
-		"ClusterRole /pitcrew",
-		"Role 123/pitcrew",
+	assert.Equal(t, "Namespace /123", names[0])
+	assert.Subset(t, names, []string{
 		"ServiceAccount 123/pitcrew",
-		"ClusterRoleBinding /pitcrew",
-		"RoleBinding 123/pitcrew",
 		"ServiceAccount 123/pitcrew-services",
+		"ClusterRole /pitcrew",
+		"ClusterRoleBinding /pitcrew",
+		"Role 123/pitcrew",
+		"RoleBinding 123/pitcrew",
+		"ClusterRole /pitcrew-manager-dpu",
+		"ClusterRoleBinding /pitcrew-manager-dpu",
 		"ValidatingAdmissionPolicy /pitcrew-dpu-agent",
 		"ValidatingAdmissionPolicyBinding /pitcrew-dpu-agent",
-	}, names)
+	})
+}
+
+func TestEveryKindButTheCoordinatorsIsInAFamily(t *testing.T) {
+	crds, err := config.CRDs()
+	require.NoError(t, err)
+	for _, crd := range crds {
+		assert.Equal(t, crd.Spec.Group != "maintenance.pitcrew.dev", config.AllFamilies().Covers(crd.Spec.Group), crd.Name)
+	}
+}
+
+func TestAnUnknownFamilyIsNamed(t *testing.T) {
+	families, err := config.ParseFamilies([]string{"gpu", "dpu", "gpu"})
+	require.NoError(t, err)
+	assert.Equal(t, config.Families{config.DPU, config.GPU}, families)
+	_, err = config.ParseFamilies([]string{"nic", "fpga"})
+	assert.EqualError(t, err, `there is no API family "fpga"; there are dpu, nic, gpu, dataplane`)
 }
 
 func TestObjectsRefuseABadNamespace(t *testing.T) {
