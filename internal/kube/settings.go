@@ -34,6 +34,10 @@ type Settings struct {
 	APIServer      string
 	MTU            int
 	StaticClusters bool
+	// PodCIDR is the range of the pods in each DPU cluster.
+	PodCIDR string
+	// ReadyTaints is whether a host is tainted while a critical service is down on one of its DPUs.
+	ReadyTaints bool
 }
 
 // SettingsOf reads a config, which may be nil.
@@ -61,6 +65,8 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 		Registry:       registryAddress(provisioning),
 		MTU:            int(ptr.Deref(ptr.Deref(spec.Networking, operatorv1.Networking{}).ControlPlaneMTU, 1500)),
 		StaticClusters: spec.StaticClusterManager != nil && !spec.StaticClusterManager.Disabled(),
+		PodCIDR:        cmp.Or(ptr.Deref(spec.Flannel, operatorv1.FlannelConfiguration{}).PodCIDR, "10.244.0.0/14"),
+		ReadyTaints:    spec.DPUServiceController == nil || !ptr.Deref(spec.DPUServiceController.DisableDPUReadyTaints, false),
 	}
 	if overrides.KubernetesAPIServerVIP != "" && overrides.KubernetesAPIServerPort != nil {
 		s.APIServer = "https://" + net.JoinHostPort(overrides.KubernetesAPIServerVIP, strconv.Itoa(int(*overrides.KubernetesAPIServerPort)))
@@ -69,6 +75,8 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 	switch {
 	case config == nil:
 		s.Problem = "there is no DPFOperatorConfig named " + operatorv1.ConfigName + " in the manager's namespace"
+	case provisioning.Disabled():
+		s.Problem = "DPFOperatorConfig spec.provisioningController.disable is set"
 	case spec.DeploymentMode != operatorv1.DeploymentModeZeroTrust:
 		s.Problem = "DPFOperatorConfig spec.deploymentMode is " + string(spec.DeploymentMode) + ", and only zero-trust is supported"
 	case s.APIServer == "":

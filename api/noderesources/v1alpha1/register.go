@@ -15,6 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "noderesources.dpu.nvidia.com", Ve
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion, &NodeSRIOVDevicePluginConfig{}, &NodeSRIOVDevicePluginConfigList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -3,6 +3,7 @@ package fields
 import "slices"
 
 var operatorKinds = []kind{
+	{name: "NodeSRIOVDevicePluginConfig", acts: under("spec", "devicePluginResources")},
 	{
 		name: "DPFOperatorConfig",
 		acts: slices.Concat(
