@@ -186,6 +186,150 @@ spec:
                 - hostAgent
                 - redfish
                 type: string
+              hostAgent:
+                description: |-
+                  HostAgent is written by the agent on a trusted host, which may write no
+                  other part of the status. It is a pitcrew extension.
+                properties:
+                  bridge:
+                    description: Bridge is the out-of-band bridge that the agent looked
+                      for.
+                    type: string
+                  bridgeProblem:
+                    description: BridgeProblem says why DPUs could not use that bridge.
+                    type: string
+                  cards:
+                    description: Cards are those on the host's PCI buses.
+                    items:
+                      description: HostCard is a card as its host sees it.
+                      properties:
+                        capacity:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          description: Capacity holds the cores and memory that the
+                            card's product name gives.
+                          type: object
+                        dpuMode:
+                          description: DPUMode is the mode that the card is in, if
+                            rshim tells.
+                          enum:
+                          - dpu
+                          - nic
+                          type: string
+                        dpuType:
+                          description: DPUType is the generation of the card.
+                          enum:
+                          - Unknown
+                          - BlueField2
+                          - BlueField3
+                          - BlueField4
+                          type: string
+                        install:
+                          description: Install is the latest attempt to flash the
+                            card.
+                          properties:
+                            id:
+                              description: ID identifies the DPU and the attempt.
+                              type: string
+                            message:
+                              description: Message says what went wrong.
+                              type: string
+                            state:
+                              description: State is how far the attempt has come.
+                              enum:
+                              - Fetching
+                              - Written
+                              - Unsure
+                              - Failed
+                              - Cancelled
+                              type: string
+                          required:
+                          - id
+                          - state
+                          type: object
+                        network:
+                          description: Network says how the host's side of the card's
+                            network stands in this boot.
+                          properties:
+                            id:
+                              description: ID is the UID of the DPU that it was done
+                                for.
+                              type: string
+                            problem:
+                              description: Problem is empty if all of it is in place.
+                              type: string
+                          required:
+                          - id
+                          type: object
+                        nicFirmware:
+                          description: NICFirmware is the version on the network adapter.
+                          type: string
+                        opn:
+                          description: OPN is the card's part number.
+                          type: string
+                        pciAddress:
+                          description: PCIAddress is the card's slot, such as 0000-2b-00.
+                          type: string
+                        pf0Mac:
+                          description: PF0MAC is the hardware address of that interface.
+                          pattern: ^([0-9A-Fa-f]{2}[:-]){5}([0-9A-Fa-f]{2})$
+                          type: string
+                        pf0Name:
+                          description: PF0Name is the host's name for the card's first
+                            interface.
+                          type: string
+                        psid:
+                          description: PSID is the card's firmware board ID.
+                          type: string
+                        rshimProblem:
+                          description: RshimProblem says why the host cannot install
+                            the card.
+                          type: string
+                        secureBoot:
+                          description: SecureBoot is the state of UEFI Secure Boot,
+                            if the card's boot log tells.
+                          type: boolean
+                        serialNumber:
+                          description: SerialNumber is from the card's vital product
+                            data.
+                          type: string
+                      required:
+                      - pciAddress
+                      - serialNumber
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  discoveryProblem:
+                    description: DiscoveryProblem says why a card has no DPUDevice,
+                      or is not in spec.dpus.
+                    type: string
+                  powerCycleProblem:
+                    description: PowerCycleProblem says why the host could not cut
+                      its own power.
+                    type: string
+                  reboot:
+                    description: Reboot answers the latest request for a reboot.
+                    properties:
+                      failure:
+                        description: Failure says why the host did not go down. The
+                          agent does not try again by itself.
+                        type: string
+                      id:
+                        description: ID is that of the request.
+                        type: string
+                    required:
+                    - id
+                    type: object
+                  resetProblem:
+                    description: ResetProblem says why the host could not do a system-level
+                      reset.
+                    type: string
+                type: object
               kubeNodeRef:
                 description: KubeNodeRef names the host's Node, if it has one. It
                   never changes once set.
@@ -208,6 +352,41 @@ spec:
                 - DPUWarmReboot
                 - HostlessDPUReboot
                 type: string
+              rebootRequest:
+                description: RebootRequest is present while that agent is asked to
+                  reboot the host. It is a pitcrew extension.
+                properties:
+                  bootID:
+                    description: BootID is the boot to end.
+                    type: string
+                  id:
+                    description: ID is new for each reboot, and for each retry of
+                      one.
+                    type: string
+                  method:
+                    description: Method is the kind of reboot.
+                    enum:
+                    - Unknown
+                    - NoAction
+                    - PowerCycle
+                    - SystemReboot
+                    - SystemLevelReset
+                    - FirmwareReset
+                    - DPUWarmReboot
+                    - HostlessDPUReboot
+                    type: string
+                  powerCommand:
+                    description: PowerCommand is what a power cycle tells the host's
+                      BMC.
+                    enum:
+                    - cycle
+                    - reset
+                    type: string
+                required:
+                - bootID
+                - id
+                - method
+                type: object
             type: object
             x-kubernetes-map-type: atomic
             x-kubernetes-validations:

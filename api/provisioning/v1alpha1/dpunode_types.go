@@ -119,4 +119,11 @@ type DPUNodeStatus struct {
 	// RebootMethod is the most disruptive reboot that the host's cards have asked
 	// for. It stays after the reboot.
 	RebootMethod RebootMethodType `json:"rebootMethod,omitempty"`
+
+	// HostAgent is written by the agent on a trusted host, which may write no
+	// other part of the status. It is a pitcrew extension.
+	HostAgent *HostAgentStatus `json:"hostAgent,omitempty"`
+
+	// RebootRequest is present while that agent is asked to reboot the host. It is a pitcrew extension.
+	RebootRequest *HostRebootRequest `json:"rebootRequest,omitempty"`
 }

@@ -25,6 +25,15 @@ spec:
 {{- end}}
   staticClusterManager:
     disable: false
+  # The lab stands in for these, or does without them.
+  dpuDetector: {disable: true}
+  multus: {disable: true}
+  flannel: {disable: true}
+  nvipam: {disable: true}
+  sriovDevicePlugin: {disable: true}
+  cniInstaller: {disable: true}
+  sfcController: {disable: true}
+  monitoring: {disable: true}
 ---
 # The password that replaces each BMC's factory password.
 apiVersion: v1
