@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/manager"
 )
 
@@ -22,7 +23,7 @@ import (
 const minJoinTokenTTL = 4 * time.Second
 
 func newManagerCommand(global *globalFlags) *cobra.Command {
-	var options manager.Options
+	options := manager.Options{Families: config.AllFamilies()}
 	command := &cobra.Command{
 		Use:   "manager",
 		Short: "Run the controllers, the webhooks and the image server",

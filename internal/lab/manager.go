@@ -71,7 +71,7 @@ func (l *Lab) prepareManager(ctx context.Context) error {
 		"--image-address", m.images.String(),
 		"--webhook-address", m.webhook.String(), "--webhook-url", "https://" + m.webhook.String(),
 		"--health-address", m.health.String(), "--metrics-address", "0",
-		"--agent-binary", agent, "--leader-identity", "lab",
+		"--agent-binary", agent, "--leader-identity", "lab", "--image", "lab.pitcrew.dev/pitcrew:lab",
 	}, l.options.ManagerArgs)
 	return errors.Join(
 		controlplane.WriteKubeconfig(kubeconfig, identity, "lab", Namespace),

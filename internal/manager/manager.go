@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/admission"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
@@ -38,6 +40,10 @@ type Options struct {
 	NodeName       string
 	LeaderIdentity string
 	Images         kube.Images
+	// NICNamespace has the NIC stack. The default is Namespace.
+	NICNamespace string
+	// Families are those that are switched on.
+	Families config.Families
 
 	DataDir      string
 	AgentBinary  string
@@ -49,6 +55,9 @@ type Options struct {
 	MetricsAddress string
 	ProfileAddress string
 	Webhook        admission.Options
+
+	// frontImages stands in front of the image server. It is nil for a manager without peers.
+	frontImages func(http.Handler) http.Handler
 }
 
 // Run runs the manager until ctx ends or it loses its lease.
