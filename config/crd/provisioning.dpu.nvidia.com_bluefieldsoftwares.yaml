@@ -156,6 +156,43 @@ spec:
                     description: PLDMFwBundle is the copy of spec.pldmFwBundle.
                     type: string
                 type: object
+              files:
+                description: Files identifies the content of each download. It is
+                  a pitcrew extension.
+                items:
+                  description: SoftwareFile is a download that has passed its checks.
+                    The part stays tied to these bytes.
+                  properties:
+                    digest:
+                      description: Digest is the file's SHA-256.
+                      type: string
+                    part:
+                      description: Part is the field of the spec that locates the
+                        file.
+                      enum:
+                      - osIso
+                      - pldmFwBundle
+                      - platformPldmFwBundle
+                      - nicFw
+                      type: string
+                    size:
+                      description: Size is its length in bytes.
+                      format: int64
+                      type: integer
+                    source:
+                      description: Source is a short hash of the URL that last served
+                        these bytes.
+                      type: string
+                  required:
+                  - digest
+                  - part
+                  - size
+                  - source
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - part
+                x-kubernetes-list-type: map
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

@@ -139,6 +139,11 @@ spec:
                 description: BMCCredentialSecretName names the Secret whose password
                   the BMC last accepted.
                 type: string
+              bmcCredentialVersion:
+                description: |-
+                  BMCCredentialVersion is the resourceVersion of bmc-shared-password when the
+                  BMC last accepted its password. It is a pitcrew extension.
+                type: string
               bmcIp:
                 description: BMCIP is the address at which the card was identified.
                 format: ipv4
@@ -153,6 +158,19 @@ spec:
                 description: BMCServerCertificate describes the certificate that was
                   issued to the BMC.
                 properties:
+                  address:
+                    description: Address is the IP address that it was issued for.
+                      It is a pitcrew extension.
+                    type: string
+                  fingerprint:
+                    description: |-
+                      Fingerprint is the SHA-256 of the certificate by which the BMC is known: its
+                      own, until it has been issued one. It is a pitcrew extension.
+                    type: string
+                  issuer:
+                    description: Issuer is the SHA-256 of the CA certificate that
+                      signed it. It is a pitcrew extension.
+                    type: string
                   lastRotationTime:
                     description: LastRotationTime is when it replaced the one before.
                     format: date-time
@@ -170,6 +188,14 @@ spec:
                 description: CATrustBundle describes the CA bundle that was given
                   to the BMC.
                 properties:
+                  certificates:
+                    description: |-
+                      Certificates has the SHA-256 of each CA in it, so that one which leaves the
+                      bundle can be told from one that someone else installed. It is a pitcrew extension.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   lastUpdateTime:
                     description: LastUpdateTime is when it was installed.
                     format: date-time

@@ -854,13 +854,69 @@ spec:
                     description: BootID is the boot of the DPU's OS that asked for
                       the pending reboot.
                     type: string
+                  card:
+                    description: Card describes a change to the card itself, which
+                      has to take effect before the flash.
+                    properties:
+                      bmcTime:
+                        description: |-
+                          BMCTime is the BMC's clock at the last restart of the Arm cores, or, for
+                          firmware, when the BMC itself last started.
+                        type: string
+                      digest:
+                        description: Digest identifies the firmware bundle.
+                        type: string
+                      failure:
+                        description: Failure says why the change was given up. A retry
+                          clears it.
+                        type: string
+                      force:
+                        description: Force is true if the BMC is told to take older
+                          firmware too.
+                        type: boolean
+                      kind:
+                        description: Kind is what is being changed.
+                        enum:
+                        - Mode
+                        - SecureBoot
+                        - Firmware
+                        type: string
+                      priorTasks:
+                        description: PriorTasks are the BMC's tasks from before the
+                          upload.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      restarts:
+                        description: Restarts counts the restarts of the Arm cores
+                          for Secure Boot, or those of the BMC during an upload.
+                        format: int32
+                        type: integer
+                      step:
+                        description: Step is how far the change has come.
+                        enum:
+                        - Intended
+                        - Uploaded
+                        - Staged
+                        - PowerCycled
+                        type: string
+                    required:
+                    - kind
+                    - step
+                    type: object
                   install:
                     description: |-
                       Install describes the latest attempt to flash the card. It is written
                       before the BMC is asked to start.
                     properties:
                       bfb:
-                        description: BFB names the image that is flashed.
+                        description: BFB names the image that is flashed. It is empty
+                          for a BlueField-4.
+                        type: string
+                      blueFieldSoftware:
+                        description: BlueFieldSoftware names the software whose installer
+                          a BlueField-4 is booted from.
                         type: string
                       bmcStartTime:
                         description: |-

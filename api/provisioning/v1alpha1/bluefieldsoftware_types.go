@@ -79,6 +79,11 @@ type BlueFieldSoftwareStatus struct {
 	// DownloadedComponents names the files fetched so far.
 	DownloadedComponents *DownloadedComponents `json:"downloadedComponents,omitempty"`
 
+	// Files identifies the content of each download. It is a pitcrew extension.
+	// +listType=map
+	// +listMapKey=part
+	Files []SoftwareFile `json:"files,omitempty"`
+
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
@@ -120,4 +125,53 @@ type DownloadedComponents struct {
 	OSISO string `json:"osIso,omitempty"`
 	// NICFw is the copy of spec.nicFw.
 	NICFw string `json:"nicFw,omitempty"`
+}
+
+// SoftwarePart is one of the downloads, named as its field in the spec is.
+// +kubebuilder:validation:Enum=osIso;pldmFwBundle;platformPldmFwBundle;nicFw
+type SoftwarePart string
+
+// The parts of a BlueFieldSoftware.
+const (
+	PartOSISO                SoftwarePart = "osIso"
+	PartPLDMFwBundle         SoftwarePart = "pldmFwBundle"
+	PartPlatformPLDMFwBundle SoftwarePart = "platformPldmFwBundle"
+	PartNICFw                SoftwarePart = "nicFw"
+)
+
+// SoftwareFile is a download that has passed its checks. The part stays tied to these bytes.
+type SoftwareFile struct {
+	// Part is the field of the spec that locates the file.
+	Part SoftwarePart `json:"part"`
+	// Digest is the file's SHA-256.
+	Digest string `json:"digest"`
+	// Size is its length in bytes.
+	Size int64 `json:"size"`
+	// Source is a short hash of the URL that last served these bytes.
+	Source string `json:"source"`
+}
+
+// URL returns where a part comes from, or "" if the software has no such part.
+func (s *BlueFieldSoftware) URL(part SoftwarePart) string {
+	switch part {
+	case PartOSISO:
+		return s.Spec.OSISO
+	case PartPLDMFwBundle:
+		return s.Spec.PLDMFwBundle
+	case PartPlatformPLDMFwBundle:
+		return s.Spec.PlatformPLDMFwBundle
+	case PartNICFw:
+		return s.Spec.NICFw
+	}
+	return ""
+}
+
+// File returns a part's download, or nil if the spec has no such part or it has not been fetched.
+func (s *BlueFieldSoftware) File(part SoftwarePart) *SoftwareFile {
+	for i := range s.Status.Files {
+		if s.Status.Files[i].Part == part && s.URL(part) != "" {
+			return &s.Status.Files[i]
+		}
+	}
+	return nil
 }

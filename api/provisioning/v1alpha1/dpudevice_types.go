@@ -136,6 +136,10 @@ type DPUDeviceStatus struct {
 	// BMCCredentialSecretName names the Secret whose password the BMC last accepted.
 	BMCCredentialSecretName string `json:"bmcCredentialSecretName,omitempty"`
 
+	// BMCCredentialVersion is the resourceVersion of bmc-shared-password when the
+	// BMC last accepted its password. It is a pitcrew extension.
+	BMCCredentialVersion string `json:"bmcCredentialVersion,omitempty"`
+
 	// BMCServerCertificate describes the certificate that was issued to the BMC.
 	BMCServerCertificate *CertificateStatus `json:"bmcServerCertificate,omitempty"`
 
@@ -166,6 +170,13 @@ type CertificateStatus struct {
 	LastRotationTime *metav1.Time `json:"lastRotationTime,omitempty"`
 	// ObservedManualTrigger is the latest request for a rotation that has been met.
 	ObservedManualTrigger string `json:"observedManualTrigger,omitempty"`
+	// Fingerprint is the SHA-256 of the certificate by which the BMC is known: its
+	// own, until it has been issued one. It is a pitcrew extension.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Issuer is the SHA-256 of the CA certificate that signed it. It is a pitcrew extension.
+	Issuer string `json:"issuer,omitempty"`
+	// Address is the IP address that it was issued for. It is a pitcrew extension.
+	Address string `json:"address,omitempty"`
 }
 
 // TrustBundleStatus describes an installed CA bundle.
@@ -174,4 +185,8 @@ type TrustBundleStatus struct {
 	ObservedBundleHash string `json:"observedBundleHash,omitempty"`
 	// LastUpdateTime is when it was installed.
 	LastUpdateTime *metav1.Time `json:"lastUpdateTime,omitempty"`
+	// Certificates has the SHA-256 of each CA in it, so that one which leaves the
+	// bundle can be told from one that someone else installed. It is a pitcrew extension.
+	// +listType=atomic
+	Certificates []string `json:"certificates,omitempty"`
 }

@@ -85,6 +85,9 @@ const (
 	BMCFirmwareUpgradeAnnotation = "pitcrew.dev/bmc-firmware-upgrade"
 	// BMCUUIDAnnotation on a DPUDevice lets a scan tell its BMC from others without logging in.
 	BMCUUIDAnnotation = "pitcrew.dev/bmc-uuid"
+	// TrustBMCCertificateAnnotation on a DPUDevice holds the SHA-256 of a certificate
+	// to accept from its BMC, as after a factory reset. It is removed once it has served.
+	TrustBMCCertificateAnnotation = "pitcrew.dev/trust-bmc-certificate"
 	// PreparingAnnotation on a DPUSet says that an edit which needs a stop is on its
 	// way, and what it waits for. Other changes to its hosts then wait to share that stop.
 	PreparingAnnotation = "pitcrew.dev/preparing"
@@ -115,6 +118,14 @@ const (
 	KubeconfigKey               = "super-admin.conf"
 	LegacyKubeconfigKey         = "admin.conf"
 	PodTemplateKey              = "pod-template"
+)
+
+// The provisioning CA and the CAs that are trusted with it, in the manager's namespace.
+const (
+	CASecretName         = "dpf-provisioning-ca-secret"
+	CATrustBundleName    = "dpf-ca-trust-bundle"
+	CATrustBundleKey     = "ca.crt"
+	CATrustBundleHashKey = "bundle-hash"
 )
 
 // AgentServiceAccountPrefix starts the name of every DPU agent's ServiceAccount.

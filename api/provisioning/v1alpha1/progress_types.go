@@ -14,6 +14,10 @@ type DPUProgress struct {
 	// +optional
 	Install *InstallAttempt `json:"install,omitempty"`
 
+	// Card describes a change to the card itself, which has to take effect before the flash.
+	// +optional
+	Card *CardChange `json:"card,omitempty"`
+
 	// BootID is the boot of the DPU's OS that asked for the pending reboot.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
@@ -46,8 +50,12 @@ type InstallAttempt struct {
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
 
-	// BFB names the image that is flashed.
+	// BFB names the image that is flashed. It is empty for a BlueField-4.
 	BFB string `json:"bfb"`
+
+	// BlueFieldSoftware names the software whose installer a BlueField-4 is booted from.
+	// +optional
+	BlueFieldSoftware string `json:"blueFieldSoftware,omitempty"`
 
 	// Digest identifies that image's content.
 	Digest string `json:"digest"`
@@ -71,4 +79,63 @@ type InstallAttempt struct {
 	// Over is true once the attempt is known not to be writing to the card.
 	// +optional
 	Over bool `json:"over,omitempty"`
+}
+
+// CardChangeKind is what is being changed on a card.
+// +kubebuilder:validation:Enum=Mode;SecureBoot;Firmware
+type CardChangeKind string
+
+// The changes that come before a flash.
+const (
+	CardChangeMode       CardChangeKind = "Mode"
+	CardChangeSecureBoot CardChangeKind = "SecureBoot"
+	CardChangeFirmware   CardChangeKind = "Firmware"
+)
+
+// CardChangeStep is how far a change to a card has come.
+// +kubebuilder:validation:Enum=Intended;Uploaded;Staged;PowerCycled
+type CardChangeStep string
+
+// The steps of a change to a card. Only firmware is uploaded, and Secure Boot needs no power cycle.
+const (
+	CardChangeIntended    CardChangeStep = "Intended"
+	CardChangeUploaded    CardChangeStep = "Uploaded"
+	CardChangeStaged      CardChangeStep = "Staged"
+	CardChangePowerCycled CardChangeStep = "PowerCycled"
+)
+
+// CardChange is a switch of mode or of Secure Boot, or a firmware update. It is
+// written before the BMC is asked for anything, and removed once the card shows the result.
+type CardChange struct {
+	// Kind is what is being changed.
+	Kind CardChangeKind `json:"kind"`
+
+	// Step is how far the change has come.
+	Step CardChangeStep `json:"step"`
+
+	// Failure says why the change was given up. A retry clears it.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+
+	// Restarts counts the restarts of the Arm cores for Secure Boot, or those of the BMC during an upload.
+	// +optional
+	Restarts int32 `json:"restarts,omitempty"`
+
+	// BMCTime is the BMC's clock at the last restart of the Arm cores, or, for
+	// firmware, when the BMC itself last started.
+	// +optional
+	BMCTime string `json:"bmcTime,omitempty"`
+
+	// Digest identifies the firmware bundle.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// Force is true if the BMC is told to take older firmware too.
+	// +optional
+	Force bool `json:"force,omitempty"`
+
+	// PriorTasks are the BMC's tasks from before the upload.
+	// +listType=atomic
+	// +optional
+	PriorTasks []string `json:"priorTasks,omitempty"`
 }
