@@ -15,6 +15,10 @@ var GroupVersion = schema.GroupVersion{Group: "dataplane.openstack.org", Version
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion,
+		&OpenStackDataPlaneDeployment{}, &OpenStackDataPlaneDeploymentList{},
+		&OpenStackDataPlaneNodeSet{}, &OpenStackDataPlaneNodeSetList{},
+		&OpenStackDataPlaneService{}, &OpenStackDataPlaneServiceList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

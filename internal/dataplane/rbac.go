@@ -1,0 +1,23 @@
+package dataplane
+
+// +kubebuilder:rbac:groups=dataplane.openstack.org,resources=openstackdataplanedeployments;openstackdataplanenodesets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=dataplane.openstack.org,resources=openstackdataplanedeployments/status;openstackdataplanenodesets/status,verbs=update
+// +kubebuilder:rbac:groups=dataplane.openstack.org,resources=openstackdataplanedeployments/finalizers;openstackdataplanenodesets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=dataplane.openstack.org,resources=openstackdataplaneservices,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
+// +kubebuilder:rbac:groups="",resources=nodes;configmaps,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=rolebindings,verbs=get;create
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames=registry-viewer,verbs=get;bind
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
+// +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=hostmaintenances,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=k8s.cni.cncf.io,resources=network-attachment-definitions,verbs=get
+// +kubebuilder:rbac:groups=cert-manager.io,resources=issuers,verbs=list
+// +kubebuilder:rbac:groups=cert-manager.io,resources=certificates,verbs=list;create;patch
+// +kubebuilder:rbac:groups=core.openstack.org,resources=openstackversions;openstackcontrolplanes,verbs=list;watch
+// +kubebuilder:rbac:groups=network.openstack.org,resources=netconfigs;dnsmasqs,verbs=list;watch
+// +kubebuilder:rbac:groups=network.openstack.org,resources=ipsets;dnsdata,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=baremetal.openstack.org,resources=openstackbaremetalsets,verbs=list;watch;create;patch

@@ -1,0 +1,2 @@
+// Package dataplane serves the OpenStack data plane's kinds.
+package dataplane
