@@ -48,6 +48,8 @@ type Server struct {
 	Address string
 	// CA verifies the API server for agents.
 	CA []byte
+	// Wrap, if set, stands in front of every request.
+	Wrap func(http.Handler) http.Handler
 	// OnFailure is told of a DPU whose transfer did not complete.
 	OnFailure func(dpu client.ObjectKey)
 
@@ -124,6 +126,9 @@ func (s *Server) Start(ctx context.Context) error {
 	mux.HandleFunc("GET /install/{namespace}/{name}/{secret}/bfb-to-install", s.serveInstall)
 	mux.HandleFunc("GET /agent/{digest}/pitcrew", s.serveAgent)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	if s.Wrap != nil {
+		server.Handler = s.Wrap(server.Handler)
+	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {
