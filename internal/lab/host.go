@@ -101,6 +101,7 @@ func (h *Host) reboot(ctx context.Context, cold bool) bool {
 		return false
 	}
 	for _, card := range h.Cards {
+		card.BMC.HostPowerOn(cold)
 		card.Arm.PowerOn(cold)
 	}
 	if !sleep(ctx, splitTime(h.lab.options.HardwareTime).reboot) || !h.osUp.pass(ctx) {

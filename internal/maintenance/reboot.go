@@ -41,6 +41,8 @@ func (v *visit) waitForReboot() {
 		v.waitForRebootPod()
 	case problem != "":
 		v.wait(maintenancev1.PhaseFailed, maintenancev1.WaitHostNotSupported, problem, 0)
+	case v.rebootsByAgent():
+		v.waitForAgent()
 	case v.dpuNode.Spec.NodeRebootMethod.Script != nil:
 		message := running(v.dpuNode.Namespace, provisioningv1.RebootJobName(v.dpuNode.Name))
 		v.wait(maintenancev1.PhaseRebooting, maintenancev1.WaitRebootScript, message, v.rules.RebootDeadline)
@@ -65,6 +67,9 @@ func (v *visit) driveReboot(ctx context.Context) (bool, error) {
 	reboot, possible := v.host.Status.Stop.Reboot, v.cannotReboot(v.host.Name) == ""
 	if reboot.ByPod {
 		return v.driveRebootPod(ctx)
+	}
+	if v.rebootsByAgent() && v.dpuNode.Status.DPUInstallInterface == provisioningv1.InstallViaHostAgent {
+		return v.driveAgentReboot(ctx)
 	}
 	var request rebootRequest
 	if possible {
@@ -198,12 +203,17 @@ func (v *visit) methodsPerDPU() string {
 
 // showReboot keeps the DPUNode's status true for those who read the method there.
 func (v *visit) showReboot(ctx context.Context, inProgress bool) error {
+	return v.requestReboot(ctx, inProgress, nil)
+}
+
+// requestReboot is showReboot, and in the same write replaces the request to the host's agent.
+func (v *visit) requestReboot(ctx context.Context, inProgress bool, request *provisioningv1.HostRebootRequest) error {
 	if v.dpuNode == nil {
 		return nil
 	}
 	before := v.dpuNode.DeepCopy()
 	status := &v.dpuNode.Status
-	status.RebootInProgress = &inProgress
+	status.RebootInProgress, status.RebootRequest = &inProgress, request
 	status.RebootMethod = provisioningv1.RebootMethodType(v.host.Status.Stop.Reboot.Method)
 	reason := "Rebooted"
 	if inProgress {

@@ -38,10 +38,9 @@ type CardOrders struct {
 // InstallOrder is one attempt to flash a card. The agent writes it to the card at most once.
 type InstallOrder struct {
 	ID string `json:"id"`
-	// URL serves Size bytes of image with this Digest, and then the bf.cfg. It is a secret.
+	// URL serves the image with this Digest, and then the bf.cfg. It is a secret.
 	URL    string `json:"url"`
 	Digest string `json:"digest"`
-	Size   int64  `json:"size"`
 	// Cancel calls the attempt off, unless the card has been touched.
 	Cancel bool `json:"cancel,omitempty"`
 }

@@ -19,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -53,11 +55,12 @@ func RebootsItself(node *provisioningv1.DPUNode) bool {
 
 // RebootProblem says why a node's reboot method would not work, or returns an empty reason.
 func RebootProblem(node *provisioningv1.DPUNode) (reason, message string) {
-	method := node.Spec.NodeRebootMethod
-	if method == nil || (method.External == nil && method.Script == nil && method.None == nil) {
+	switch {
+	case RebootsByAgent(node) && !isTrusted(node):
 		return ReasonRebootMethodNotSupported, "spec.nodeRebootMethod must be external, script or none, since zero-trust mode has no host agent"
-	}
-	if method.Script == nil {
+	case RebootsItself(node) && isTrusted(node):
+		return ReasonRebootMethodNotSupported, "spec.nodeRebootMethod must be hostAgent, external or script, since host-trusted mode uses no BMC"
+	case RebootsByAgent(node) || node.Spec.NodeRebootMethod.Script == nil:
 		return "", ""
 	}
 	ready := meta.FindStatusCondition(node.Status.Conditions, provisioningv1.DPUNodeCondReady)
@@ -75,7 +78,7 @@ func Changed(old, updated *provisioningv1.DPUNode) bool {
 	oldReason, _ := RebootProblem(old)
 	reason, _ := RebootProblem(updated)
 	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
-		(old.DeletionTimestamp == nil) != (updated.DeletionTimestamp == nil) || oldReason != reason || reason != ""
+		(old.DeletionTimestamp == nil) != (updated.DeletionTimestamp == nil) || oldReason != reason || reason != "" || reportChanged(old, updated)
 }
 
 type reconciler struct{ kube.Env }
@@ -99,6 +102,7 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 			builder.WithPredicates(kube.Changed(func(old, updated *maintenancev1.HostMaintenance) bool {
 				return old.Status.Stop != nil && updated.Status.Stop == nil
 			}))).
+		Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, &provisioningv1.DPUNodeList{}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(&corev1.ConfigMap{}, by(kube.IndexDPUNodeByScript)).
 		Complete(kube.Quietly(r))
 }
@@ -130,7 +134,7 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if young := node.CreationTimestamp.Add(discoveryGrace).Sub(r.Clock.Now()); len(missing) > 0 && young > 0 {
 		return reconcile.Result{RequeueAfter: young}, nil
 	}
-	reason, message, err := r.rebootProblem(ctx, node)
+	reason, message, err := r.problem(ctx, node)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -141,7 +145,6 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if kubeNode != nil {
 		node.Status.KubeNodeRef = kubeNode.Name
 	}
-	node.Status.DPUInstallInterface = provisioningv1.InstallViaRedfish
 
 	conditions := r.conditions(node)
 	if len(missing) > 0 {
@@ -162,6 +165,23 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 
 func (r reconciler) conditions(node *provisioningv1.DPUNode) kube.Conditions {
 	return kube.Conditions{List: &node.Status.Conditions, Generation: node.Generation, Now: r.Clock.Now()}
+}
+
+// problem notes how the node's cards are installed, and says what keeps the host from doing its part.
+func (r reconciler) problem(ctx context.Context, node *provisioningv1.DPUNode) (reason, message string, err error) {
+	config, err := r.OperatorConfig(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	trusted := kube.HostSettingsOf(config)
+	node.Status.DPUInstallInterface = provisioningv1.InstallViaRedfish
+	if trusted != nil {
+		node.Status.DPUInstallInterface = provisioningv1.InstallViaHostAgent
+	}
+	if reason, message, err = r.rebootProblem(ctx, node); err == nil && reason == "" && trusted != nil {
+		reason, message = HostProblem(node, trusted.Bridge)
+	}
+	return reason, message, err
 }
 
 func (r reconciler) rebootProblem(ctx context.Context, node *provisioningv1.DPUNode) (reason, message string, err error) {
