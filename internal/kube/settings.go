@@ -34,6 +34,9 @@ type Settings struct {
 	APIServer      string
 	MTU            int
 	StaticClusters bool
+
+	// Host is nil unless the mode is host-trusted.
+	Host *HostSettings
 	// PodCIDR is the range of the pods in each DPU cluster.
 	PodCIDR string
 	// ReadyTaints is whether a host is tainted while a critical service is down on one of its DPUs.
@@ -71,14 +74,16 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 	if overrides.KubernetesAPIServerVIP != "" && overrides.KubernetesAPIServerPort != nil {
 		s.APIServer = "https://" + net.JoinHostPort(overrides.KubernetesAPIServerVIP, strconv.Itoa(int(*overrides.KubernetesAPIServerPort)))
 	}
+	if s.Host = HostSettingsOf(config); s.Host != nil {
+		// DPUs go through their host's agent, and need only a name that the API server's certificate has.
+		s.APIServer = cmp.Or(s.APIServer, "https://kubernetes.default.svc")
+	}
 
 	switch {
 	case config == nil:
 		s.Problem = "there is no DPFOperatorConfig named " + operatorv1.ConfigName + " in the manager's namespace"
 	case provisioning.Disabled():
 		s.Problem = "DPFOperatorConfig spec.provisioningController.disable is set"
-	case spec.DeploymentMode != operatorv1.DeploymentModeZeroTrust:
-		s.Problem = "DPFOperatorConfig spec.deploymentMode is " + string(spec.DeploymentMode) + ", and only zero-trust is supported"
 	case s.APIServer == "":
 		s.Problem = "DPFOperatorConfig needs spec.overrides.kubernetesAPIServerVIP and kubernetesAPIServerPort, where DPUs reach the API server"
 	case s.Registry == "":
