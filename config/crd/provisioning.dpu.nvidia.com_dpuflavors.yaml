@@ -128,11 +128,14 @@ spec:
                 description: ContainerdConfig configures the container runtime.
                 properties:
                   registryEndpoint:
-                    description: RegistryEndpoint is a mirror to pull images from.
+                    description: RegistryEndpoint is a mirror of nvcr.io to pull images
+                      from.
                     type: string
                 type: object
               dpuMode:
-                description: DpuMode is superseded by the DPFOperatorConfig's deploymentMode.
+                description: |-
+                  DpuMode is superseded by the DPFOperatorConfig's deploymentMode. A flavor that says
+                  zero-trust is refused in host-trusted mode, and one that says nic is always refused.
                 enum:
                 - dpu
                 - zero-trust
@@ -150,6 +153,7 @@ spec:
                 type: object
               ewNicConfigurations:
                 description: EWNICConfigurations configure the host's east-west NICs.
+                  The first entry is applied to all of them.
                 items:
                   description: NicConfiguration configures east-west NICs.
                   properties:

@@ -464,6 +464,14 @@ spec:
                       the card's clock.
                     format: date-time
                     type: string
+                  nodeLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      NodeLabels are what the card's node-label scripts print. The DPU's Node gets each under the
+                      prefix scripts.dpu.nvidia.com/. It is a pitcrew extension.
+                    maxProperties: 256
+                    type: object
                   preInstall:
                     description: PreInstall is reported by the old OS of a card that
                       is about to be installed again.

@@ -2,6 +2,15 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+const (
+	// ScriptLabelPrefix starts the Node labels that come from a card's node-label scripts.
+	ScriptLabelPrefix = "scripts.dpu.nvidia.com/"
+	// PreInstallAnnotation on a DPU says that the agent of the OS that it replaces can stage its firmware settings.
+	PreInstallAnnotation = "pitcrew.dev/pre-install"
+	// DPUCondPreInstall is on such a DPU: False while it waits for that agent, and True afterwards.
+	DPUCondPreInstall = "PreInstall"
+)
+
 // AgentStatus is what the agent reports from inside a DPU.
 type AgentStatus struct {
 	// LastStartupTime is when the agent last started, by the card's clock.
@@ -26,6 +35,11 @@ type AgentStatus struct {
 
 	// KubeletVersion is the version of the card's kubelet.
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
+
+	// NodeLabels are what the card's node-label scripts print. The DPU's Node gets each under the
+	// prefix scripts.dpu.nvidia.com/. It is a pitcrew extension.
+	// +kubebuilder:validation:MaxProperties=256
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 
 	// PreInstall is reported by the old OS of a card that is about to be installed again.
 	PreInstall *AgentPreInstallStatus `json:"preInstall,omitempty"`

@@ -5,6 +5,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// OSMemoryAnnotation on a DPUFlavor is the memory that its huge pages must leave to the OS. Without it, 6Gi.
+const OSMemoryAnnotation = "pitcrew.dev/os-memory"
+
 // DPUFlavor is the configuration that is installed with an image. Its spec is
 // immutable: to change a fleet, create another flavor and point the DPUSet at it.
 // +kubebuilder:object:root=true
@@ -76,7 +79,8 @@ type DPUFlavorSpec struct {
 	// +optional
 	SystemReservedResources corev1.ResourceList `json:"systemReservedResources,omitzero"`
 
-	// DpuMode is superseded by the DPFOperatorConfig's deploymentMode.
+	// DpuMode is superseded by the DPFOperatorConfig's deploymentMode. A flavor that says
+	// zero-trust is refused in host-trusted mode, and one that says nic is always refused.
 	// +kubebuilder:validation:Enum=dpu;zero-trust;nic
 	DpuMode DpuModeType `json:"dpuMode,omitempty"`
 
@@ -84,7 +88,7 @@ type DPUFlavorSpec struct {
 	// +optional
 	HostNetworkInterfaceConfigs []NetworkInterfaceConfig `json:"hostNetworkInterfaceConfigs,omitzero"`
 
-	// EWNICConfigurations configure the host's east-west NICs.
+	// EWNICConfigurations configure the host's east-west NICs. The first entry is applied to all of them.
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	EWNICConfigurations []NicConfiguration `json:"ewNicConfigurations,omitzero"`
@@ -240,7 +244,7 @@ type SystemdServiceSpec struct {
 
 // ContainerdConfig configures the container runtime.
 type ContainerdConfig struct {
-	// RegistryEndpoint is a mirror to pull images from.
+	// RegistryEndpoint is a mirror of nvcr.io to pull images from.
 	RegistryEndpoint *string `json:"registryEndpoint,omitempty"`
 }
 

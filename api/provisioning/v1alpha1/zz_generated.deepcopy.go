@@ -106,6 +106,13 @@ func (in *AgentStatus) DeepCopyInto(out *AgentStatus) {
 		*out = new(int32)
 		**out = **in
 	}
+	if in.NodeLabels != nil {
+		in, out := &in.NodeLabels, &out.NodeLabels
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.PreInstall != nil {
 		in, out := &in.PreInstall, &out.PreInstall
 		*out = new(AgentPreInstallStatus)

@@ -55,6 +55,12 @@ func newAPIClient(cfg config.Agent, dial func(context.Context, string, string) (
 	}
 	c := &apiClient{namespace: cfg.Namespace, name: cfg.Name}
 	c.token.Store(&cfg.Token)
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
+	}
+	if direct := dial; cfg.Relay != "" {
+		dial = func(ctx context.Context, network, _ string) (net.Conn, error) { return direct(ctx, network, cfg.Relay) }
+	}
 	// The defaults include HTTP/2 pings, which end a watch whose server has silently gone.
 	c.transport = utilnet.SetTransportDefaults(&http.Transport{
 		DialContext:     dial,

@@ -3,6 +3,7 @@ package flavor
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -121,7 +122,15 @@ func writeUserData(in Input, passwordHash string, files []file) (string, error) 
 	if passwordHash == "" {
 		c.SSHPasswords = new(false)
 	}
-	for _, f := range files {
+	spire, err := in.SPIRE.files()
+	if err != nil {
+		return "", err
+	}
+	if spire != nil {
+		c.RunCmd = slices.Insert(c.RunCmd, 1, []string{"systemctl", "enable", spireUnit}, []string{"systemctl", "restart", "--no-block", spireUnit})
+	}
+	// SPIRE's files come first, so that a flavor can replace them.
+	for _, f := range slices.Concat(spire, files) {
 		c.WriteFiles = append(c.WriteFiles, cloudFile{
 			Path: quoted(f.path), Permissions: quoted(f.permissions), Append: f.append,
 			Encoding: "b64", Content: quoted(base64.StdEncoding.EncodeToString([]byte(f.content))),

@@ -36,16 +36,13 @@ type file struct {
 	append        bool
 }
 
-// parseFiles reads the entries of spec.configFiles that cloud-init writes.
+// parseFiles checks all of spec.configFiles, and returns the files that cloud-init writes.
 func parseFiles(entries []provisioningv1.ConfigFile, root *field.Path) ([]file, field.ErrorList) {
 	var files []file
 	var errs field.ErrorList
 	permissions := map[string]string{} // of the files so far
 	directories := map[string]bool{}   // that they are in
 	for i, entry := range entries {
-		if entry.Type == provisioningv1.ConfigFileTypeAgentApplied {
-			continue
-		}
 		at := root.Index(i)
 		f := file{path: path.Clean(entry.Path), content: ptr.Deref(entry.Raw, ""), append: entry.Operation == provisioningv1.FileAppend}
 		if err := checkPath(entry.Path); err != nil {
@@ -71,9 +68,23 @@ func parseFiles(entries []provisioningv1.ConfigFile, root *field.Path) ([]file, 
 			errs = append(errs, field.Invalid(at.Child("permissions"), fmt.Sprintf("%.20s", entry.Permissions), `must be three or four octal digits, such as "0644"`))
 		}
 		permissions[f.path] = f.permissions
-		files = append(files, f)
+		if entry.Type != provisioningv1.ConfigFileTypeAgentApplied {
+			files = append(files, f)
+		}
 	}
 	return files, errs
+}
+
+// ConfigMaps returns the names of those that a flavor's files come from, sorted.
+func ConfigMaps(flavor *provisioningv1.DPUFlavor) []string {
+	var names []string
+	for _, f := range flavor.Spec.ConfigFiles {
+		if f.ContentFrom != nil && f.ContentFrom.ConfigMapKeyRef != nil {
+			names = append(names, f.ContentFrom.ConfigMapKeyRef.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func checkPath(name string) error {

@@ -1,7 +1,7 @@
 // Package flavor renders a DPUFlavor to bf.cfg: the shell text that follows the
 // image into a BlueField, and seeds cloud-init for the first boot of the new OS.
 //
-// Nothing that a flavor says is ever run. Parameters are parsed and quoted
+// Nothing that a flavor says is run by the installer. Parameters are parsed and quoted
 // anew, and files travel in base64.
 package flavor
 
@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -20,11 +20,13 @@ import (
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/agent/config"
-	"github.com/pitcrew/pitcrew/internal/hardware/mft"
 )
 
 // MaxSize is the largest bf.cfg that a BlueField is known to accept.
 const MaxSize = 128 << 10
+
+// TemplateKey is the key of a bf.cfg template in its ConfigMap.
+const TemplateKey = "BF_CFG_TEMPLATE"
 
 // Input is all that goes into one DPU's bf.cfg.
 type Input struct {
@@ -35,7 +37,12 @@ type Input struct {
 	MTU int
 	// AgentURL serves the arm64 pitcrew binary, and AgentSHA256 is its digest in hex.
 	AgentURL, AgentSHA256 string
-	Agent                 config.Agent
+	// Agent's Relay also decides how the DPU is networked: through its host, or by its out-of-band port.
+	Agent config.Agent
+	// SPIRE is set along with Agent.SPIFFE.
+	SPIRE *SPIRE
+	// Template lays out bf.cfg, in place of the built-in layout.
+	Template string
 }
 
 // Render returns a DPU's bf.cfg, which holds credentials. The same input gives the same bytes.
@@ -52,10 +59,13 @@ func Render(in Input) ([]byte, error) {
 
 // Validate returns all that Render would refuse in a flavor. For the size limit
 // it assumes a DPU with long names, a 4 KiB CA bundle and a 2 KiB token.
-func Validate(flavor *provisioningv1.DPUFlavor) field.ErrorList {
+func Validate(flavor *provisioningv1.DPUFlavor) field.ErrorList { return ValidateWith(flavor, "") }
+
+// ValidateWith is Validate for a bf.cfg that is made from a template.
+func ValidateWith(flavor *provisioningv1.DPUFlavor, template string) field.ErrorList {
 	long := strings.Repeat("x", validation.DNS1123SubdomainMaxLength)
 	_, errs := render(Input{
-		Flavor: flavor, Hostname: long, MTU: 9216,
+		Flavor: flavor, Hostname: long, MTU: 9216, Template: template,
 		AgentURL: "http://" + long + "/" + long, AgentSHA256: strings.Repeat("0", 64),
 		Agent: config.Agent{
 			Server: "https://" + long, CA: make([]byte, 4<<10), Token: strings.Repeat("x", 2<<10),
@@ -66,29 +76,41 @@ func Validate(flavor *provisioningv1.DPUFlavor) field.ErrorList {
 }
 
 func render(in Input) ([]byte, field.ErrorList) {
-	spec, path := &in.Flavor.Spec, field.NewPath("spec")
-	skip, annotated := in.Flavor.Annotations[provisioningv1.SkipBFCfgSizeCheckAnnotation]
-	limited := !annotated || skip == "false"
-	if size := rawSize(spec); limited && size > MaxSize {
-		return nil, tooLarge(path, size)
-	}
-
-	parameters, errs := parseParameters(spec.BFCfgParameters, path.Child("bfcfgParameters"))
-	files, fileErrs := parseFiles(spec.ConfigFiles, path.Child("configFiles"))
-	errs = append(errs, fileErrs...)
-	errs = append(errs, checkNVConfig(spec.NVConfig, path.Child("nvconfig"))...)
+	parameters, seed, errs := prepare(in)
 	if len(errs) > 0 {
 		return nil, errs
 	}
-
-	bfcfg, err := writeBFCfg(in, parameters, files)
+	bfcfg, err := writeBFCfg(in, parameters, seed)
 	if err != nil {
-		return nil, field.ErrorList{field.InternalError(path, err)}
+		return nil, field.ErrorList{field.Invalid(field.NewPath(TemplateKey), field.OmitValueType{}, err.Error())}
 	}
-	if limited && len(bfcfg) > MaxSize {
-		return nil, tooLarge(path, len(bfcfg))
+	if limited(in.Flavor) && len(bfcfg) > MaxSize {
+		return nil, tooLarge(field.NewPath("spec"), len(bfcfg))
 	}
 	return bfcfg, nil
+}
+
+func limited(flavor *provisioningv1.DPUFlavor) bool {
+	skip, annotated := flavor.Annotations[provisioningv1.SkipBFCfgSizeCheckAnnotation]
+	return !annotated || skip == "false"
+}
+
+// prepare checks the whole flavor, and returns what the installer and cloud-init get of it.
+func prepare(in Input) ([]parameter, seed, field.ErrorList) {
+	spec, path := &in.Flavor.Spec, field.NewPath("spec")
+	if size := rawSize(spec); limited(in.Flavor) && size > MaxSize {
+		return nil, seed{}, tooLarge(path, size)
+	}
+	parameters, errs := parseParameters(spec.BFCfgParameters, path.Child("bfcfgParameters"))
+	files, fileErrs := parseFiles(spec.ConfigFiles, path.Child("configFiles"))
+	if errs = slices.Concat(errs, fileErrs, checkAgentWork(in.Flavor, path)); len(errs) > 0 {
+		return nil, seed{}, errs
+	}
+	s, err := writeSeed(in, parameters, files)
+	if err != nil {
+		return nil, seed{}, field.ErrorList{field.InternalError(path, err)}
+	}
+	return parameters, s, nil
 }
 
 // rawSize lets a flavor that is far too large be refused before it is parsed.
@@ -111,27 +133,8 @@ func tooLarge(path *field.Path, size int) field.ErrorList {
 		size>>10, MaxSize>>10, provisioningv1.SkipBFCfgSizeCheckAnnotation))}
 }
 
-// checkNVConfig refuses, before any host is drained, what the agent could not see through.
-func checkNVConfig(entries []provisioningv1.NVConfig, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	for i, entry := range entries {
-		for j, text := range entry.Parameters {
-			at := path.Index(i).Child("parameters").Index(j)
-			if setting, err := mft.ParseSetting(text); err != nil {
-				errs = append(errs, field.Invalid(at, text, err.Error()))
-			} else if holdsHost(setting) {
-				errs = append(errs, field.Invalid(at, text, "DELAY_HOST_OS_INIT=0x3 keeps the host from booting until the DPU releases it, which pitcrew's agent cannot do"))
-			}
-		}
-	}
-	return errs
-}
-
-func holdsHost(s mft.Setting) bool {
-	number, err := strconv.ParseUint(s.Value, 0, 64)
-	return strings.EqualFold(s.Name, "DELAY_HOST_OS_INIT") &&
-		(err == nil && number == 3 || strings.HasPrefix(strings.ToUpper(s.Value), "ENABLE_USER"))
-}
+// HoldsHost reports whether a flavor keeps the host from booting until the DPU's agent releases it.
+func HoldsHost(flavor *provisioningv1.DPUFlavor) bool { return config.HoldsHost(&flavor.Spec) }
 
 var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 

@@ -15,18 +15,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
+	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
+	"github.com/pitcrew/pitcrew/internal/dpu/spiffe"
 )
 
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create;delete
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get
 // The manager can grant only what it has, so it has the agent's right to patch too.
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus/status,verbs=patch
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;create;delete
 
-// EnsureAccount gives a DPU's agent an account, which has no rights yet. One
-// left by an earlier DPU of the same name is replaced, which voids its tokens.
+// EnsureAccount gives a DPU's agent an account, which has no rights yet, unless it has a SPIFFE
+// identity. One left by an earlier DPU of the same name is replaced, which voids its tokens.
 func EnsureAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+	if dpu.Status.IdentityMode == provisioningv1.IdentityModeSpiffe {
+		return nil
+	}
 	account := &corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, provisioningv1.AgentServiceAccountName(dpu.Name)), AutomountServiceAccountToken: ptr.To(false)}
 	if err := createFor(ctx, c, dpu, account); err != nil {
 		return fmt.Errorf("creating the agent's ServiceAccount: %w", err)
@@ -34,26 +41,47 @@ func EnsureAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU
 	return nil
 }
 
-// EnsureRights lets that account reach its DPU and nothing else. The API server
-// is slow to check a grant, so this is best done while the card is busy.
+// EnsureRights is Grant for a DPU with an account, whose flavor names no ConfigMap.
 func EnsureRights(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
+	return Grant(ctx, c, dpu, preflight.Inputs{Flavor: &provisioningv1.DPUFlavor{}})
+}
+
+// Grant lets a DPU's agent reach that DPU, its flavor and the flavor's ConfigMaps, and nothing
+// else. The API server is slow to check a grant, so this is best done while the card is busy.
+func Grant(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, in preflight.Inputs) error {
+	if in.Flavor == nil {
+		return fmt.Errorf("DPUFlavor %s does not exist", dpu.Spec.DPUFlavor)
+	}
 	name := provisioningv1.AgentServiceAccountName(dpu.Name)
 	rule := func(group, resource, object string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{object}, Verbs: verbs}
 	}
 	group := provisioningv1.GroupVersion.Group
+	rules := []rbacv1.PolicyRule{
+		rule(group, "dpus", dpu.Name, "get", "list", "watch"),
+		rule(group, "dpus/status", dpu.Name, "patch"),
+		rule(group, "dpuflavors", dpu.Spec.DPUFlavor, "get"),
+		rule("", "secrets", provisioningv1.JoinSecretName(dpu.Name), "get", "list", "watch"),
+	}
+	for _, configMap := range flavor.ConfigMaps(in.Flavor) {
+		rules = append(rules, rule("", "configmaps", configMap, "get"))
+	}
+	subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: dpu.Namespace, Name: name}
+	if dpu.Status.IdentityMode == provisioningv1.IdentityModeSpiffe {
+		settings := spiffe.Settings(in.Config)
+		if settings == nil {
+			return spiffe.ErrNotConfigured
+		}
+		subject = rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: spiffe.AgentID(settings.SPIRETrustDomain, dpu.Spec.SerialNumber)}
+	} else {
+		rules = append(rules, rule("", "serviceaccounts/token", name, "create"))
+	}
 	for _, object := range []client.Object{
-		&rbacv1.Role{ObjectMeta: ownedBy(dpu, name), Rules: []rbacv1.PolicyRule{
-			rule(group, "dpus", dpu.Name, "get", "list", "watch"),
-			rule(group, "dpus/status", dpu.Name, "patch"),
-			rule(group, "dpuflavors", dpu.Spec.DPUFlavor, "get"),
-			rule("", "secrets", provisioningv1.JoinSecretName(dpu.Name), "get", "list", "watch"),
-			rule("", "serviceaccounts/token", name, "create"),
-		}},
+		&rbacv1.Role{ObjectMeta: ownedBy(dpu, name), Rules: rules},
 		&rbacv1.RoleBinding{
 			ObjectMeta: ownedBy(dpu, name),
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: dpu.Namespace, Name: name}},
+			Subjects:   []rbacv1.Subject{subject},
 		},
 	} {
 		if err := createFor(ctx, c, dpu, object); err != nil {

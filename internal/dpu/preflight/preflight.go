@@ -3,24 +3,24 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
 	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;dpuflavors;dpudevices,verbs=get;list;watch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;bluefieldsoftwares;dpuflavors;dpudevices,verbs=get;list;watch
 
 // Problem is why an install cannot begin.
 type Problem struct {
@@ -38,11 +38,15 @@ type Checker struct {
 	agent    error
 	// flavors remembers each flavor's validation, which renders it.
 	flavors *lru.Cache
+	// configMaps remembers the content of ConfigMaps, of which the cache has only the metadata.
+	configMaps *lru.Cache
+	// lookedUp has the keys of the ConfigMaps that some check has asked for.
+	lookedUp sync.Map
 }
 
 // NewChecker returns a Checker. agent is why the manager cannot set a DPU's agent up, or nil.
 func NewChecker(env kube.Env, hasImage func(digest string) bool, agent error) *Checker {
-	return &Checker{env: env, hasImage: hasImage, agent: agent, flavors: lru.New(4096)}
+	return &Checker{env: env, hasImage: hasImage, agent: agent, flavors: lru.New(4096), configMaps: lru.New(4096)}
 }
 
 // Inputs are the objects that an install is made from. One that does not exist is nil.
@@ -53,6 +57,10 @@ type Inputs struct {
 	BFB      *provisioningv1.BFB
 	Flavor   *provisioningv1.DPUFlavor
 
+	Config            *operatorv1.DPFOperatorConfig
+	BlueFieldSoftware *provisioningv1.BlueFieldSoftware
+
+	texts   texts
 	spec    *provisioningv1.DPUSpec
 	checker *Checker
 }
@@ -64,7 +72,7 @@ func (c *Checker) Gather(ctx context.Context, namespace string, spec *provisioni
 	if err != nil {
 		return in, err
 	}
-	in.Settings = kube.SettingsOf(config)
+	in.Config, in.Settings = config, kube.SettingsOf(config)
 	if in.Node, err = kube.Find[provisioningv1.DPUNode](ctx, cache, namespace, spec.DPUNodeName); err != nil {
 		return in, err
 	}
@@ -74,7 +82,15 @@ func (c *Checker) Gather(ctx context.Context, namespace string, spec *provisioni
 	if in.BFB, err = kube.Find[provisioningv1.BFB](ctx, cache, namespace, spec.BFB); err != nil {
 		return in, err
 	}
-	in.Flavor, err = kube.Find[provisioningv1.DPUFlavor](ctx, cache, namespace, spec.DPUFlavor)
+	if spec.BlueFieldSoftware != "" {
+		if in.BlueFieldSoftware, err = kube.Find[provisioningv1.BlueFieldSoftware](ctx, cache, namespace, spec.BlueFieldSoftware); err != nil {
+			return in, err
+		}
+	}
+	if in.Flavor, err = kube.Find[provisioningv1.DPUFlavor](ctx, cache, namespace, spec.DPUFlavor); err != nil {
+		return in, err
+	}
+	in.texts, err = c.gatherTexts(ctx, namespace, in)
 	return in, err
 }
 
@@ -135,17 +151,7 @@ func (in Inputs) Software() *Problem {
 	if problem := Flavor(in.spec.DPUFlavor, in.Flavor); problem != nil {
 		return problem
 	}
-	if errs := in.checker.validate(in.Flavor); len(errs) > 0 {
-		return &Problem{provisioningv1.DPUCondDPUFlavorExists, "DPUFlavorInvalid", fmt.Sprintf("DPUFlavor %s: %v", in.Flavor.Name, errs.ToAggregate()), true}
-	}
-	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		need := in.Flavor.Spec.DPUResources[name]
-		if has, known := in.Device.Status.Capacity[name]; known && has.Cmp(need) < 0 {
-			message := fmt.Sprintf("DPUFlavor %s needs %s of %s, and the card has %s", in.Flavor.Name, need.String(), name, has.String())
-			return &Problem{provisioningv1.DPUCondDPUFlavorExists, "InsufficientResources", message, true}
-		}
-	}
-	return nil
+	return cmp.Or(in.flavorIsValid(), in.flavorFits(), in.texts.problem, in.identity())
 }
 
 // All is Hardware, then Software.
@@ -179,17 +185,6 @@ func Flavor(name string, found *provisioningv1.DPUFlavor) *Problem {
 		return &Problem{provisioningv1.DPUCondDPUFlavorExists, "DPUFlavorNotFound", "DPUFlavor " + name + " does not exist", false}
 	}
 	return nil
-}
-
-func (c *Checker) validate(f *provisioningv1.DPUFlavor) field.ErrorList {
-	key := string(f.UID) + "/" + f.ResourceVersion
-	if cached, ok := c.flavors.Get(key); ok {
-		errs, _ := cached.(field.ErrorList)
-		return errs
-	}
-	errs := flavor.Validate(f)
-	c.flavors.Add(key, errs)
-	return errs
 }
 
 func refuse(problem *Problem) *Problem {

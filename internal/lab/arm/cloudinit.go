@@ -43,18 +43,15 @@ type writeFile struct {
 
 // cloudInit follows the NoCloud seed, on the first boot of an OS.
 func (s *system) cloudInit(ctx context.Context) error {
-	seed, err := s.read(seedDir + "/user-data")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	seed, err := s.findSeed()
+	if seed == nil || err != nil {
+		return err
 	}
-	if _, metaErr := s.read(seedDir + "/meta-data"); err != nil || metaErr != nil {
-		return errors.Join(err, metaErr)
-	}
-	if !bytes.HasPrefix(seed.data, []byte("#cloud-config\n")) {
+	if !bytes.HasPrefix(seed, []byte("#cloud-config\n")) {
 		return errors.New("the user-data does not start with #cloud-config")
 	}
 	var data userData
-	if err := yaml.UnmarshalStrict(seed.data, &data); err != nil {
+	if err := yaml.UnmarshalStrict(seed, &data); err != nil {
 		return fmt.Errorf("the user-data is wrong, or not simulated: %w", err)
 	}
 	if err := s.locked(func() error { return data.write(s.files) }); err != nil {
@@ -71,6 +68,26 @@ func (s *system) cloudInit(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// findSeed returns the user-data, or nil if there is no seed. A volume's network configuration takes effect at once.
+func (s *system) findSeed() ([]byte, error) {
+	if volume := s.disk.volume; volume != nil {
+		if _, ok := volume["meta-data"]; !ok || volume["user-data"] == nil {
+			return nil, errors.New("the cidata volume lacks user-data or meta-data")
+		}
+		return volume["user-data"], s.locked(func() error {
+			err := s.files.put("/etc/netplan/50-cloud-init.yaml", volume["network-config"], 0o600, false)
+			s.links = readNetplan(s.files)
+			return err
+		})
+	}
+	seed, err := s.read(seedDir + "/user-data")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	_, metaErr := s.read(seedDir + "/meta-data")
+	return seed.data, errors.Join(err, metaErr)
 }
 
 func (d userData) write(files *fileSystem) error {

@@ -105,6 +105,13 @@ func (e *environment) rm(_ context.Context, p process) error {
 }
 
 func (e *environment) sha256sum(_ context.Context, p process) error {
+	if len(p.args) == 1 && strings.HasPrefix(p.args[0], "/") {
+		n, err := e.read(p.args[0])
+		if err == nil {
+			_, err = fmt.Fprintf(p.stdout, "%x  %s\n", sha256.Sum256(n.data), p.args[0])
+		}
+		return err
+	}
 	if !slices.Equal(p.args, []string{"--check", "--status"}) {
 		return errUsage
 	}

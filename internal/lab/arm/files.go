@@ -29,7 +29,14 @@ func newFileSystem(dirs ...string) *fileSystem {
 // newRoot returns the root file system that an image holds.
 func newRoot() *fileSystem {
 	f := newFileSystem("/etc/cloud/cloud.cfg.d", "/etc/netplan", "/etc/systemd/system", "/home/ubuntu", "/root", "/tmp", "/usr/local/bin", "/usr/local/sbin", "/var/lib")
-	f.nodes["/etc/hostname"] = node{data: []byte("localhost\n"), mode: 0o644}
+	for name, content := range map[string]string{
+		"/etc/hostname":               "localhost\n",
+		grubDefaults:                  "GRUB_CMDLINE_LINUX=\"console=hvc0\"\n",
+		sourcesList:                   "deb " + ImageRepository + " jammy main\n",
+		"/etc/containerd/config.toml": "version = 2\n\n[plugins.\"io.containerd.grpc.v1.cri\"]\n  sandbox_image = \"registry.invalid/pause:3.9\"\n",
+	} {
+		_ = f.put(name, []byte(content), 0o644, false) // Nothing is in the way.
+	}
 	return f
 }
 

@@ -28,7 +28,19 @@ type Firmware struct {
 	UpdateResets int
 	// LiveReset lets mlxfwreset reset the firmware while the host runs.
 	LiveReset bool
+	// ColdOnly names parameters that, against all advice, change only when the power is cut.
+	ColdOnly []string
+	// SocketDirect gives a BlueField-4 a second link to its host.
+	SocketDirect bool
+	// EastWestNICs is the number of ConnectX-9 adapters that a BlueField-4 sees.
+	EastWestNICs int
 }
+
+// secondLink is the network function on a socket-direct card's other link.
+const secondLink = "0002:03:00.0"
+
+// EastWestFirmware is what east-west NICs run when they are new.
+const EastWestFirmware = "82.48.1000"
 
 // parameter is one that the simulated firmware has.
 type parameter struct {
@@ -120,12 +132,25 @@ func (p parameter) parse(text string) (string, bool) {
 // firmware outlives any OS. The machine's lock guards it.
 type firmware struct {
 	Firmware
-	ports []*port
+	ports, eastWest []*port
+	restricted      bool
 }
 
 type port struct {
 	address       string
 	current, next map[string]string
+	// An east-west NIC has firmware of its own, and may be part of a network bay.
+	running, flashed, systemConf string
+}
+
+// number returns the value in effect of a parameter.
+func (p *port) number(name string) int {
+	_, digits, isEnumeration := strings.Cut(strings.TrimSuffix(p.current[name], ")"), "(")
+	if !isEnumeration {
+		digits = p.current[name]
+	}
+	n, _ := strconv.Atoi(digits) // spell made it.
+	return n
 }
 
 func newFirmware(config Firmware) *firmware {
@@ -138,11 +163,17 @@ func newFirmware(config Firmware) *firmware {
 	for _, address := range addresses {
 		f.ports = append(f.ports, &port{address: address, current: maps.Clone(defaults), next: maps.Clone(defaults)})
 	}
+	for i := range config.EastWestNICs {
+		f.eastWest = append(f.eastWest, &port{
+			address: fmt.Sprintf("0001:%02x:00.0", i+1), current: maps.Clone(defaults), next: maps.Clone(defaults),
+			running: EastWestFirmware, flashed: EastWestFirmware,
+		})
+	}
 	return f
 }
 
 func (f *firmware) port(address string) *port {
-	for _, p := range f.ports {
+	for _, p := range slices.Concat(f.ports, f.eastWest) {
 		if address == p.address || "0000:"+address == p.address {
 			return p
 		}
@@ -153,9 +184,10 @@ func (f *firmware) port(address string) *port {
 // reset makes staged settings current.
 func (f *firmware) reset(cold bool) {
 	f.UpdateResets = max(0, f.UpdateResets-1)
-	for _, p := range f.ports {
+	for _, p := range slices.Concat(f.ports, f.eastWest) {
+		p.running = p.flashed
 		for name, value := range p.next {
-			if (cold || !parameters[name].needCold) && !slices.Contains(f.Stuck, name) {
+			if (cold || !parameters[name].needCold && !slices.Contains(f.ColdOnly, name)) && !slices.Contains(f.Stuck, name) {
 				p.current[name] = value
 			}
 		}

@@ -37,6 +37,23 @@ func (m *Machine) NVConfig(port int) map[string]string {
 	return maps.Clone(m.firmware.ports[port].current)
 }
 
+// EastWestNIC is the state in effect of one east-west NIC.
+type EastWestNIC struct {
+	Firmware, SystemConf string
+	NVConfig             map[string]string
+}
+
+// EastWestNICs returns those that the card sees.
+func (m *Machine) EastWestNICs() []EastWestNIC {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var nics []EastWestNIC
+	for _, p := range m.firmware.eastWest {
+		nics = append(nics, EastWestNIC{Firmware: p.running, SystemConf: p.systemConf, NVConfig: maps.Clone(p.current)})
+	}
+	return nics
+}
+
 // File returns a file of the installed OS.
 func (m *Machine) File(path string) (content []byte, mode fs.FileMode, err error) {
 	m.mu.Lock()

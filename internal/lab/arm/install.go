@@ -13,7 +13,7 @@ import (
 
 // install writes the image, and boots it at the time given. As on a real card,
 // a bf.cfg that fails leaves an OS that is installed but not set up.
-func (m *Machine) install(ctx context.Context, image bfb.Info, bfcfg []byte, done time.Time) {
+func (m *Machine) install(ctx context.Context, image bfb.Info, bfcfg []byte, volume map[string][]byte, done time.Time) {
 	installer := &environment{machine: m, alive: ctx, files: newFileSystem("/etc", "/tmp")}
 	installer.commands = installer.coreutils()
 	installer.files.mount("/mnt", newRoot())
@@ -25,7 +25,7 @@ func (m *Machine) install(ctx context.Context, image bfb.Info, bfcfg []byte, don
 	}
 	err := m.while(ctx, func() error {
 		v := image.Versions
-		m.disk = &disk{files: installer.files.unmount("/mnt"), versions: v, version: fmt.Sprintf("DOCA_%s_BSP_%s_Ubuntu_22.04", v.DOCA, v.BSP)}
+		m.disk = &disk{files: installer.files.unmount("/mnt"), volume: volume, versions: v, version: fmt.Sprintf("DOCA_%s_BSP_%s_Ubuntu_22.04", v.DOCA, v.BSP)}
 		m.flash = notFlashing
 		if m.config.OnFlashed != nil {
 			m.notify(func() { m.config.OnFlashed(image) })

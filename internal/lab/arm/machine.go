@@ -1,7 +1,7 @@
-// Package arm simulates the Arm side of a BlueField-3: its installer, its OS
+// Package arm simulates the Arm side of a BlueField-3 or -4: its installer, its OS
 // and its firmware tools.
 //
-// A Machine knows only what was in the bf.cfg that it received. It runs that
+// A Machine knows only what was in the bf.cfg or seed that it received. It runs that
 // file in a shell interpreter, follows the cloud-init seed that results,
 // downloads the agent, and runs the real agent's code. Files live in memory,
 // commands are simulated and refuse what they do not know, and the network
@@ -12,6 +12,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
+	"net"
 	"sync"
 	"time"
 
@@ -33,6 +35,20 @@ type Config struct {
 	// BootTime runs from PowerOn or Restart to the next start of the agent.
 	BootTime time.Duration
 	Firmware Firmware
+
+	BlueField4 bool
+	// MemoryGiB defaults to 32.
+	MemoryGiB int
+	// Hostless makes a restart of the Arm reset the whole card, as there is no host to keep the NIC up for.
+	Hostless bool
+	// Tmfifo connects to a port of the host over the rshim link.
+	Tmfifo func(ctx context.Context, port int) (net.Conn, error)
+	// HostBridge reports whether the host has bridged its first virtual function to its own network.
+	HostBridge func() bool
+	// WorkloadAPI is the real socket that stands in for that of the image's SPIRE agent.
+	WorkloadAPI string
+	// Repositories are the package repositories that the card can reach, by URL.
+	Repositories map[string]Repository
 
 	// OnFlashBegun fires when a transfer wipes the old OS.
 	OnFlashBegun func()
@@ -58,6 +74,8 @@ type Machine struct {
 	off      bool
 	closed   bool
 	flash    flashState
+	// hold is open while the card keeps its host from booting, and otherwise nil.
+	hold chan struct{}
 	// disk is nil when no OS is installed, and system when none is running.
 	disk   *disk
 	system *system
@@ -88,6 +106,10 @@ type disk struct {
 	seeded bool
 	// nodeName is set once the OS has joined a cluster.
 	nodeName string
+	// volume is the NoCloud volume that the OS was installed with, if any.
+	volume   map[string][]byte
+	packages map[string]string
+	ovs      switchDB
 }
 
 // New returns a card that is switched on and runs its factory OS.
@@ -110,7 +132,15 @@ func (m *Machine) halt() {
 
 // Install starts to install an image that has arrived whole, and returns at once.
 func (m *Machine) Install(image bfb.Info, bfcfg []byte) {
-	bfcfg = bytes.Clone(bfcfg)
+	m.beginInstall(image, bytes.Clone(bfcfg), nil)
+}
+
+// InstallSeed is Install from an ISO image, with the files of a cidata volume in place of a bf.cfg.
+func (m *Machine) InstallSeed(image bfb.Info, seed map[string][]byte) {
+	m.beginInstall(image, nil, maps.Clone(seed))
+}
+
+func (m *Machine) beginInstall(image bfb.Info, bfcfg []byte, volume map[string][]byte) {
 	m.change(func() {
 		if m.flash == notFlashing || m.flash == installing {
 			m.halt()
@@ -123,12 +153,22 @@ func (m *Machine) Install(image bfb.Info, bfcfg []byte) {
 		}
 		m.flash = installing
 		done := time.Now().Add(m.config.InstallTime)
-		m.begin(func(ctx context.Context) { m.install(ctx, image, bfcfg, done) })
+		m.begin(func(ctx context.Context) { m.install(ctx, image, bfcfg, volume, done) })
 	})
 }
 
-// Restart restarts the Arm cores alone. Staged firmware settings stay staged.
-func (m *Machine) Restart() { m.change(m.restart) }
+// Restart restarts the Arm cores alone. Staged firmware settings stay staged, unless the card is hostless.
+func (m *Machine) Restart() {
+	m.change(func() {
+		if m.config.Hostless {
+			m.firmware.reset(true)
+		}
+		m.restart()
+	})
+}
+
+// Shutdown stops the OS, which stays down until Restart or PowerOn.
+func (m *Machine) Shutdown() { m.change(m.stop) }
 
 func (m *Machine) restart() {
 	m.stop()
@@ -157,6 +197,7 @@ func (m *Machine) PowerOn(cold bool) {
 	m.change(func() {
 		m.off = false
 		m.firmware.reset(cold)
+		m.setHold(!m.config.Hostless && m.firmware.ports[0].number("DELAY_HOST_OS_INIT") == holdingMode)
 		m.restart()
 	})
 }
@@ -165,6 +206,7 @@ func (m *Machine) PowerOn(cold bool) {
 func (m *Machine) Close() {
 	m.change(func() {
 		m.stop()
+		m.setHold(false)
 		m.closed, m.events = true, nil
 	})
 	m.workers.Wait()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (s *system) mlxconfig(_ context.Context, p process) error {
 	return s.tool(p, interp.ExitStatus(3), func(out io.Writer, port *port, args []string) error {
 		flags := map[string]bool{}
 		for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
-			if known := args[0] == "-y" || args[0] == "-e" || args[0] == "--with_default" && release != OldMFT; !known {
+			if known := args[0] == "-y" || args[0] == "-e" || args[0] == "--force" || args[0] == "--with_default" && release != OldMFT; !known {
 				return fmt.Errorf("unknown option %s", args[0])
 			}
 			flags[args[0]] = true
@@ -55,7 +56,11 @@ func (s *system) mlxconfig(_ context.Context, p process) error {
 		case len(args) > 0 && (args[0] == "set" || args[0] == "reset") && !flags["-y"]:
 			return errors.New("aborted by user")
 		case len(args) == 1 && args[0] == "reset":
+			port.systemConf = ""
 			return port.set(out, defaults, nil)
+		case len(args) == 2 && args[0] == "set_system_conf" && flags["-y"] && port.running != "":
+			port.systemConf = args[1]
+			return nil
 		case len(args) > 1 && args[0] == "set" && flags["--with_default"]:
 			return port.set(out, defaults, args[1:])
 		case len(args) > 1 && args[0] == "set":
@@ -97,6 +102,42 @@ func (p *port) query(out io.Writer) {
 		_, _ = fmt.Fprintf(out, row, mark, name, defaults[name], p.current[name], p.next[name])
 	}
 	_, _ = io.WriteString(out, "The '*' shows parameters with next value different from default/current value.\n")
+}
+
+// imageVersion finds the version in a simulated firmware image, which is any file that has one.
+var imageVersion = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+func (s *system) flint(_ context.Context, p process) error {
+	versionOf := func(file string) (string, error) {
+		image, err := s.files.read(file)
+		if version := imageVersion.Find(image.data); version != nil || err != nil {
+			return string(version), err
+		}
+		return "", errors.New("not a firmware image")
+	}
+	if len(p.args) == 3 && p.args[0] == "-i" && p.args[2] == "query" {
+		return s.locked(func() error {
+			version, err := versionOf(p.args[1])
+			_, _ = fmt.Fprintf(p.stdout, "Image type:            FS5\nFW Version:            %s\n", version)
+			return err
+		})
+	}
+	return s.tool(p, interp.ExitStatus(1), func(out io.Writer, port *port, args []string) error {
+		switch {
+		case port.running == "":
+			return errors.New("the card's own firmware comes with its image")
+		case slices.Equal(args, []string{"query"}):
+			_, err := fmt.Fprintf(out, "Image type:            FS5\nFW Version:            %s\nFW Version(Running):   %s\n", port.flashed, port.running)
+			return err
+		case len(args) == 4 && args[0] == "-i" && args[2] == "-y" && args[3] == "burn":
+			version, err := versionOf(args[1])
+			if err == nil {
+				port.flashed = version
+			}
+			return err
+		}
+		return errUsage
+	})
 }
 
 // mlxfwreset exits with 0 even when it fails, as the real one may.
@@ -142,7 +183,7 @@ func (f *firmware) status(p *port) resetStatus {
 	if len(pending) > 0 {
 		status.Pending, status.Reasons = pending, append(status.Reasons, "Pending NVCONFIG parameter change")
 	}
-	if f.UpdateResets > 0 {
+	if f.UpdateResets > 0 || p.running != p.flashed {
 		status.Reasons = append(status.Reasons, "Pending FW update")
 	}
 	// The advice does not give away which parameters need a power cycle: the agent has to know.

@@ -2,6 +2,7 @@ package arm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,30 +20,86 @@ import (
 // maxDownload is well above the size of the real binary.
 const maxDownload = 512 << 20
 
-// hasDHCP reports whether netplan brings the out-of-band port up.
-func hasDHCP(files *fileSystem) bool {
+// links are those that netplan brings up.
+type links struct{ outOfBand, tmfifo, bridge bool }
+
+func readNetplan(files *fileSystem) (up links) {
 	names, _ := files.list("/etc/netplan") // Without the directory there is no network.
-	dhcp := false
 	for _, name := range names {
 		var plan struct {
 			Network struct {
-				Ethernets map[string]struct {
-					DHCP4 *bool `json:"dhcp4"`
-				} `json:"ethernets"`
-			} `json:"network"`
+				Ethernets, Bridges map[string]struct {
+					DHCP4                 *bool `json:"dhcp4"`
+					Addresses, Interfaces []string
+				}
+			}
 		}
 		f, err := files.read("/etc/netplan/" + name)
 		if err != nil || !strings.HasSuffix(name, ".yaml") {
 			continue
 		}
 		if yaml.Unmarshal(f.data, &plan) != nil {
-			return false // One bad file stops netplan.
+			return links{} // One bad file stops netplan.
 		}
-		if value := plan.Network.Ethernets["oob_net0"].DHCP4; value != nil {
-			dhcp = *value
+		ethernets, bridge := plan.Network.Ethernets, plan.Network.Bridges["br-comm-ch"]
+		if value := ethernets["oob_net0"].DHCP4; value != nil {
+			up.outOfBand = *value
+		}
+		up.tmfifo = up.tmfifo || slices.Contains(ethernets["tmfifo_net0"].Addresses, "fe80::2/64")
+		if _, declared := ethernets["pf0vf0"]; declared && bridge.DHCP4 != nil {
+			up.bridge = *bridge.DHCP4 && slices.Contains(bridge.Interfaces, "pf0vf0")
 		}
 	}
-	return dhcp
+	return up
+}
+
+func (s *system) linksUp() links {
+	s.machine.mu.Lock()
+	defer s.machine.mu.Unlock()
+	return s.links
+}
+
+func (s *system) bridged() bool {
+	hostBridge := s.machine.config.HostBridge
+	return s.linksUp().bridge && hostBridge != nil && hostBridge()
+}
+
+// routed reports whether the card can reach more than its host.
+func (s *system) routed() bool { return s.linksUp().outOfBand || s.bridged() }
+
+func (s *system) ip(_ context.Context, p process) error {
+	if !slices.Equal(p.args, []string{"-oneline", "-4", "address", "show", "dev", "br-comm-ch"}) {
+		return errUsage
+	}
+	if !s.linksUp().bridge {
+		return errors.New(`Device "br-comm-ch" does not exist`) //nolint:staticcheck // These are the tool's words.
+	}
+	if s.bridged() {
+		_, _ = fmt.Fprintf(p.stdout, "9: br-comm-ch    inet %s/8 scope global dynamic br-comm-ch\n", s.machine.address())
+	}
+	return nil
+}
+
+// dialSPIRE reaches the SPIRE agent, which listens only if it runs and its configuration names the socket.
+func (s *system) dialSPIRE(ctx context.Context, socket string) (net.Conn, error) {
+	var config struct {
+		Agent struct {
+			Socket string `json:"socket_path"`
+			Bundle string `json:"trust_bundle_path"`
+		}
+	}
+	file, err := s.read("/etc/spire/agent/agent.conf")
+	if err == nil {
+		err = json.Unmarshal(file.data, &config)
+	}
+	if err == nil {
+		_, err = s.read(config.Agent.Bundle)
+	}
+	standIn := s.machine.config.WorkloadAPI
+	if err != nil || config.Agent.Socket != socket || standIn == "" || !s.machine.Active(spireUnit) {
+		return nil, fmt.Errorf("dial unix %s: no such file or directory", socket)
+	}
+	return new(net.Dialer).DialContext(ctx, "unix", standIn)
 }
 
 // address is the card's own. It is in the loopback range, so that nothing that dials a Node leaves this host.
@@ -57,8 +115,17 @@ func (s *system) dial(ctx context.Context, network, address string) (net.Conn, e
 	if s.alive.Err() != nil {
 		return nil, errStopped
 	}
-	if !s.online {
-		return nil, errors.New("network is unreachable: netplan does not configure oob_net0")
+	if network == "unix" {
+		return s.dialSPIRE(ctx, address)
+	}
+	if target, err := netip.ParseAddrPort(address); err == nil && target.Addr().String() == "fe80::1%tmfifo_net0" {
+		if link := s.machine.config.Tmfifo; link != nil && s.linksUp().tmfifo {
+			return link(ctx, int(target.Port()))
+		}
+		return nil, errors.New("network is unreachable: tmfifo_net0 is down")
+	}
+	if !s.routed() {
+		return nil, errors.New("network is unreachable: netplan does not configure oob_net0, and br-comm-ch has no address")
 	}
 	if port, named := strings.CutPrefix(address, "localhost:"); named {
 		address = "127.0.0.1:" + port

@@ -12,14 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/pitcrew/pitcrew/internal/agent/dpu"
 )
 
 // maxHistory bounds the memory of an agent that retries for ever.
-const maxHistory = 100
+const maxHistory = 200
 
 var errCommandFailed = errors.New("a command failed")
 
@@ -27,7 +26,10 @@ var errCommandFailed = errors.New("a command failed")
 type system struct {
 	environment
 	disk      *disk
-	online    bool
+	links     links
+	functions []ScalableFunction
+	// indexed are the repositories that apt has read in this boot.
+	indexed   []string
 	units     map[string]*runningUnit
 	kubeletUp bool
 	history   []string
@@ -39,22 +41,12 @@ func (m *Machine) newSystem(ctx context.Context) *system {
 	s.execute, s.commands = s.executeFile, s.coreutils()
 	maps.Copy(s.commands, map[string]command{
 		"curl": s.curl, "systemctl": s.systemctl, "kubeadm": s.kubeadm, "kubelet": kubelet,
-		"mlxconfig": s.mlxconfig, "mlxfwreset": s.mlxfwreset,
+		"mlxconfig": s.mlxconfig, "mlxfwreset": s.mlxfwreset, "mlxreg": s.mlxreg, "mlxprivhost": s.mlxprivhost, "flint": s.flint,
+		"modprobe": s.modprobe, "sysctl": s.sysctl, "update-grub": s.updateGrub, "ip": s.ip, "mlnx-sf": s.mlnxSF,
+		"apt-get": s.aptGet, "dpkg": dpkg, "dpkg-query": s.dpkgQuery, "ovs-vsctl": s.ovsVsctl, "bash": s.bash,
 	})
-
-	kernel := map[string]string{"/proc/sys/kernel/random/boot_id": string(uuid.NewUUID())}
-	addDevice := func(address, id string) {
-		kernel["/sys/bus/pci/devices/"+address+"/vendor"] = "0x15b3"
-		kernel["/sys/bus/pci/devices/"+address+"/device"] = id
-	}
-	addDevice("0000:00:00.0", "0xa2da") // the PCI bridge
-	for _, port := range m.firmware.ports {
-		addDevice(port.address, "0xa2dc")
-	}
-	for name, content := range kernel {
-		_ = s.files.put(name, []byte(content+"\n"), 0o444, false) // If a bf.cfg put something in the way, the agent says so.
-	}
-	s.online = hasDHCP(s.files)
+	s.startKernel()
+	s.links = readNetplan(s.files)
 	return s
 }
 
@@ -64,7 +56,10 @@ func (m *Machine) boot(ctx context.Context) {
 	var first bool
 	var enabled []string
 	if m.while(ctx, func() error {
-		s = m.newSystem(ctx)
+		if s = m.newSystem(ctx); s.outOfMemory() {
+			m.problem = errors.New("kernel panic: out of memory, with too much of it in huge pages")
+			return m.problem
+		}
 		m.system = s
 		first, s.disk.seeded = !s.disk.seeded, true
 		enabled, _ = s.files.list(wantsDir) // The directory appears with the first unit that is enabled.
@@ -72,6 +67,7 @@ func (m *Machine) boot(ctx context.Context) {
 	}) != nil {
 		return
 	}
+	m.complain(ctx, s.configureKernel(ctx))
 	for _, name := range enabled {
 		m.complain(ctx, s.startUnit(name))
 	}
@@ -92,7 +88,10 @@ func (s *system) executeFile(ctx context.Context, p process) error {
 		return pathError(p.name, fs.ErrPermission)
 	}
 	if bytes.HasPrefix(program.data, []byte("#!/bin/sh\n")) {
-		return s.runScript(ctx, p, program.data)
+		return s.runScript(ctx, p, program.data, syntax.LangPOSIX)
+	}
+	if bytes.HasPrefix(program.data, []byte("#!/bin/bash\n")) {
+		return s.runScript(ctx, p, program.data, syntax.LangBash)
 	}
 	header, err := elf.NewFile(bytes.NewReader(program.data))
 	if err != nil || header.Class != elf.ELFCLASS64 || header.Machine != elf.EM_AARCH64 || header.Type != elf.ET_EXEC && header.Type != elf.ET_DYN {
@@ -105,12 +104,24 @@ func (s *system) executeFile(ctx context.Context, p process) error {
 	return dpu.Run(ctx, agentView{s}, dpu.Options{Log: config.Log.WithName("agent").WithValues("serial", config.Serial), Clock: config.AgentClock, Dial: s.dial})
 }
 
-func (s *system) runScript(ctx context.Context, p process, script []byte) error {
+func (s *system) bash(ctx context.Context, p process) error {
+	if len(p.args) == 0 {
+		return errUsage
+	}
+	script, err := s.read(p.args[0])
+	if err != nil {
+		return err
+	}
+	p.name, p.args = p.args[0], p.args[1:]
+	return s.runScript(ctx, p, script.data, syntax.LangBash)
+}
+
+func (s *system) runScript(ctx context.Context, p process, script []byte, language syntax.LangVariant) error {
 	shell, err := s.newShell(p)
 	if err != nil {
 		return err
 	}
-	return interpret(ctx, shell, p.name, script, syntax.LangPOSIX)
+	return interpret(ctx, shell, p.name, script, language)
 }
 
 // AgentStandIn returns a small file with an arm64 ELF header, to serve in place
@@ -133,7 +144,30 @@ func (v agentView) ReadFile(path string) ([]byte, error) {
 }
 
 func (v agentView) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	if strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/proc/") {
+		return pathError(path, fs.ErrPermission) // No file can be made there, to take this one's place.
+	}
 	return v.s.locked(func() error { return v.s.files.put(path, data, mode, false) })
+}
+
+func (v agentView) WriteAttribute(path, value string) error {
+	return v.s.locked(func() error {
+		if _, err := v.s.files.read(path); err != nil {
+			return err
+		}
+		if !strings.HasSuffix(path, "/mac") || !isUnicast(value) {
+			return pathError(path, fs.ErrInvalid)
+		}
+		return v.s.files.write(path, []byte(value+"\n"), false)
+	})
+}
+
+func (v agentView) Mode(path string) (fs.FileMode, error) {
+	info, err := v.s.stat(path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode(), nil
 }
 
 func (v agentView) ReadDir(path string) (names []string, err error) {

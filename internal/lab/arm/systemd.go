@@ -14,6 +14,7 @@ const (
 	wantsDir = unitDir + "multi-user.target.wants/"
 	// kubeletUnit comes with the image, and is not enabled there.
 	kubeletUnit = "kubelet.service"
+	spireUnit   = "spire-agent.service"
 )
 
 // unit is the part of a systemd service that is simulated.
@@ -33,6 +34,10 @@ type runningUnit struct {
 func (s *system) loadUnit(name string) (unit, error) {
 	file, err := s.read(unitDir + name)
 	if err != nil {
+		// The services of the image and of packages run nothing.
+		if slices.Contains([]string{spireUnit, "containerd.service", "openvswitch-switch.service"}, name) || s.machine.Package(strings.TrimSuffix(name, ".service")) != "" {
+			return unit{wanted: true}, nil
+		}
 		return unit{}, fmt.Errorf("unit %s not found", name)
 	}
 	u := unit{restartPause: 100 * time.Millisecond}
@@ -79,7 +84,11 @@ func (s *system) systemctl(_ context.Context, p process) error {
 	case len(args) != 2:
 		return errUsage
 	}
-	switch name := args[1]; args[0] {
+	name := args[1]
+	if !strings.Contains(name, ".") {
+		name += ".service"
+	}
+	switch args[0] {
 	case "enable":
 		return s.enableUnit(name)
 	case "start":
@@ -90,6 +99,13 @@ func (s *system) systemctl(_ context.Context, p process) error {
 		return errors.Join(s.stopUnit(name), s.startUnit(name))
 	}
 	return errUsage
+}
+
+// Active reports whether a service has been started in the current boot, and not stopped.
+func (m *Machine) Active(unit string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.system != nil && m.system.units[unit] != nil
 }
 
 func (s *system) enableUnit(name string) error {
