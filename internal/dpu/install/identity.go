@@ -13,14 +13,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/dpu/spiffe"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create;delete
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get
@@ -39,6 +41,23 @@ func EnsureAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU
 		return fmt.Errorf("creating the agent's ServiceAccount: %w", err)
 	}
 	return nil
+}
+
+// KeepAccount lets the account of a DPU's agent outlast the DPU, though not its rights, so that the agent can serve
+// the DPU that follows. It then ends when that one's install is prepared, or with the set.
+func KeepAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, set *provisioningv1.DPUSet) error {
+	if dpu.Status.IdentityMode == provisioningv1.IdentityModeSpiffe {
+		return nil
+	}
+	account := &corev1.ServiceAccount{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: dpu.Namespace, Name: provisioningv1.AgentServiceAccountName(dpu.Name)}, account); err != nil {
+		return err
+	}
+	before := account.DeepCopy()
+	if err := controllerutil.SetOwnerReference(set, account, c.Scheme()); err != nil {
+		return err
+	}
+	return kube.Patch(ctx, c, before, account)
 }
 
 // EnsureRights is Grant for a DPU with an account, whose flavor names no ConfigMap.

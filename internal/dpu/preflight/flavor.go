@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -77,6 +78,14 @@ func (in Inputs) IdentityMode() provisioningv1.IdentityMode {
 		return provisioningv1.IdentityModeSpiffe
 	}
 	return provisioningv1.IdentityModeBootstrapToken
+}
+
+// PreInstallTimeout returns how long an install waits for the agent of the OS that it replaces.
+func (in Inputs) PreInstallTimeout() time.Duration {
+	if in.Config != nil && in.Config.Spec.ProvisioningController.PreInstallAgentRegistrationTimeout != nil {
+		return in.Config.Spec.ProvisioningController.PreInstallAgentRegistrationTimeout.Duration
+	}
+	return 30 * time.Second
 }
 
 // identity waits for SPIRE to know the card: without that its agent could never report in.

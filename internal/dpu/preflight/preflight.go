@@ -57,8 +57,8 @@ type Inputs struct {
 	BFB      *provisioningv1.BFB
 	Flavor   *provisioningv1.DPUFlavor
 
-	Config            *operatorv1.DPFOperatorConfig
-	BlueFieldSoftware *provisioningv1.BlueFieldSoftware
+	Config *operatorv1.DPFOperatorConfig
+	Bundle *provisioningv1.BlueFieldSoftware
 
 	texts   texts
 	spec    *provisioningv1.DPUSpec
@@ -83,7 +83,7 @@ func (c *Checker) Gather(ctx context.Context, namespace string, spec *provisioni
 		return in, err
 	}
 	if spec.BlueFieldSoftware != "" {
-		if in.BlueFieldSoftware, err = kube.Find[provisioningv1.BlueFieldSoftware](ctx, cache, namespace, spec.BlueFieldSoftware); err != nil {
+		if in.Bundle, err = kube.Find[provisioningv1.BlueFieldSoftware](ctx, cache, namespace, spec.BlueFieldSoftware); err != nil {
 			return in, err
 		}
 	}
@@ -128,25 +128,13 @@ func (in Inputs) Hardware() *Problem {
 		problem.Refusal = meta.IsStatusConditionTrue(status.Conditions, provisioningv1.DPUDeviceCondError)
 		return problem
 	}
-	if status.DPUMode == provisioningv1.NicMode {
-		return refuse(wait("NICMode", "the card is in NIC mode; switch it to DPU mode first"))
-	}
-	if want := in.spec.SecureBoot; want != nil && (status.SecureBoot == nil || status.SecureBoot.Enabled == nil || *status.SecureBoot.Enabled != *want) {
-		return refuse(wait("SecureBootMismatch", "secureBoot is %t, which the card does not report; change it on the card, or leave the field out", *want))
-	}
 	return nil
 }
 
 // Software checks the image and the flavor. Call it only if Hardware found nothing.
 func (in Inputs) Software() *Problem {
-	if in.spec.BFB == "" {
-		return &Problem{provisioningv1.DPUCondBlueFieldSoftwareReady, "NotSupported", "blueFieldSoftware is for BlueField-4, which is not supported", true}
-	}
-	if problem := Image(in.spec.BFB, in.BFB); problem != nil {
+	if problem := in.image(); problem != nil {
 		return problem
-	}
-	if !in.checker.hasImage(in.BFB.Status.Digest) {
-		return &Problem{provisioningv1.DPUCondBFBReady, "BFBNotReady", "the file of BFB " + in.BFB.Name + " is being fetched again", false}
 	}
 	if problem := Flavor(in.spec.DPUFlavor, in.Flavor); problem != nil {
 		return problem

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -52,18 +51,26 @@ func secureBoot(wanted, reported bool) func(*Inputs) {
 	}
 }
 
+func blueField4(in *Inputs) {
+	in.spec.BFB, in.spec.BlueFieldSoftware, in.Device.Status.DPUType = "", "software", provisioningv1.DPUTypeBlueField4
+	in.Bundle = &provisioningv1.BlueFieldSoftware{Spec: provisioningv1.BlueFieldSpec{OSISO: "http://127.0.0.1/os.iso"}}
+	in.Bundle.Status.Conditions, in.Bundle.Status.Files = isReady(), []provisioningv1.SoftwareFile{{Part: provisioningv1.PartOSISO, Digest: "stored"}}
+}
+
 func oversized(in *Inputs) {
 	in.Flavor.Spec.BFCfgParameters = []string{"A=" + strings.Repeat("x", 128<<10)}
 }
 
 func TestSoundInputsPass(t *testing.T) {
 	for name, edit := range map[string]func(*Inputs){
-		"as they are":                  func(*Inputs) {},
-		"a serial in another case":     func(in *Inputs) { in.spec.SerialNumber = "mt1" },
-		"exactly the card's memory":    needs("memory", "32Gi"),
-		"a capacity that is unknown":   needs("cpu", "1000"),
-		"secure boot as on the card":   secureBoot(true, true),
-		"a deleted BFB that is in use": func(in *Inputs) { in.BFB.Status.Phase = provisioningv1.BFBDeleting },
+		"as they are":                        func(*Inputs) {},
+		"a serial in another case":           func(in *Inputs) { in.spec.SerialNumber = "mt1" },
+		"a BlueField-4":                      blueField4,
+		"secure boot that is to be switched": secureBoot(false, true),
+		"exactly the card's memory":          needs("memory", "32Gi"),
+		"a capacity that is unknown":         needs("cpu", "1000"),
+		"secure boot as on the card":         secureBoot(true, true),
+		"a deleted BFB that is in use":       func(in *Inputs) { in.BFB.Status.Phase = provisioningv1.BFBDeleting },
 	} {
 		in := goodInputs()
 		edit(&in)
@@ -93,10 +100,15 @@ func TestEachProblemNamesItsCauseAndWhetherWaitingHelps(t *testing.T) {
 		{"DPUDeviceNotReady", "Initialized", "too old", refused, func(in *Inputs) {
 			in.Device.Status.Conditions = append(notReady("Firmware", "too old"), metav1.Condition{Type: "Error", Status: metav1.ConditionTrue})
 		}},
-		{"NICMode", "Initialized", "NIC mode", refused, func(in *Inputs) { in.Device.Status.DPUMode = provisioningv1.NicMode }},
-		{"SecureBootMismatch", "Initialized", "secureBoot", refused, secureBoot(false, true)},
-		{"SecureBootMismatch", "Initialized", "secureBoot", refused, func(in *Inputs) { in.spec.SecureBoot = ptr.To(true) }},
-		{"NotSupported", "BlueFieldSoftwareReady", "blueFieldSoftware", refused, func(in *Inputs) { in.spec.BFB = "" }},
+		{"ImageNotForThisCard", "BlueFieldSoftwareReady", "BlueField4", refused, func(in *Inputs) { in.spec.BFB, in.spec.BlueFieldSoftware = "", "software" }},
+		{"ImageNotForThisCard", "BFBReady", "blueFieldSoftware", refused, func(in *Inputs) { in.Device.Status.DPUType = provisioningv1.DPUTypeBlueField4 }},
+		{"BlueFieldSoftwareNotFound", "BlueFieldSoftwareReady", "software", waits, func(in *Inputs) { blueField4(in); in.Bundle = nil }},
+		{"BlueFieldSoftwareNotReady", "BlueFieldSoftwareReady", "404", waits, func(in *Inputs) {
+			blueField4(in)
+			in.Bundle.Status.Conditions = notReady("NotFound", "HTTP 404")
+		}},
+		{"BlueFieldSoftwareNotReady", "BlueFieldSoftwareReady", "not Ready", waits, func(in *Inputs) { blueField4(in); in.Bundle.Generation++ }},
+		{"BlueFieldSoftwareNotReady", "BlueFieldSoftwareReady", "fetched again", waits, func(in *Inputs) { blueField4(in); in.Bundle.Status.Files[0].Digest = "lost" }},
 		{"BFBNotFound", "BFBReady", "image", waits, func(in *Inputs) { in.BFB = nil }},
 		{"BFBNotReady", "BFBReady", "404", waits, func(in *Inputs) {
 			in.BFB.Status = provisioningv1.BFBStatus{Phase: provisioningv1.BFBError, Conditions: notReady("NotFound", "HTTP 404")}

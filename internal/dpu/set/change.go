@@ -100,6 +100,10 @@ func (m *member) change(dpu *provisioningv1.DPU, unavailable bool) maintenancev1
 		Slot:      &m.settings.Installations,
 		DPU:       &maintenancev1.DPUChange{Name: dpu.Name, AdditionalRequestors: effect.NodeMaintenanceAdditionalRequestors},
 	}
+	if m.device != nil && m.device.Labels[provisioningv1.HostlessLabel] == "true" {
+		// These need a Node, and the card has no host.
+		change.Effects.Drain, change.Effects.Taint, change.Effects.Labels = nil, nil, nil
+	}
 	if !node.RebootsItself(m.node) {
 		// The least that follows a flash. The DPU's agent has the last word.
 		change.Reboot = maintenancev1.RebootSystemLevelReset

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -24,6 +26,11 @@ type members struct {
 	kube.Env
 	checker   *preflight.Checker
 	allocator *cluster.Allocator
+	// renderings is shared with the summaries, which are woken when one is refused.
+	renderings *lru.Cache
+	summaries  *kube.Waker
+	// handedOver has, by device, the UID of a DPU whose agent can serve the next.
+	handedOver sync.Map
 }
 
 // member is a device with all that concerns its DPU. Any of the objects may be nil.
@@ -107,7 +114,7 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 		if m.dpu != nil && belongsTo(m.dpu, set) {
 			m.owner = set
 		}
-		if m.node != nil && Selects(set, m.node, m.device) && (m.dpu == nil || m.dpu.Spec.DPUNodeName == m.node.Name) {
+		if m.node != nil && Selects(set, m.node, m.device) && !skips(set, m.device, m.dpu) && (m.dpu == nil || m.dpu.Spec.DPUNodeName == m.node.Name) {
 			m.claimants = append(m.claimants, set)
 		}
 	}
@@ -131,15 +138,21 @@ func belongsTo(dpu *provisioningv1.DPU, set *provisioningv1.DPUSet) bool {
 // stays for the new DPU to take over; with no claimant it is withdrawn.
 func (m *member) create(ctx context.Context) error {
 	if len(m.claimants) == 0 {
-		return m.withdraw(ctx, "")
+		return errors.Join(m.withdraw(ctx, ""), m.pruneFlavors(ctx))
 	}
 	if reason, _ := unusable(m.claimants[0], m.device); reason != "" {
 		return m.withdraw(ctx, "")
 	}
 	wanted := m.wanted(m.claimants[0])
+	if problem, err := m.provideFlavor(ctx, m.claimants[0], wanted); err != nil {
+		return err
+	} else if problem != nil {
+		return m.withdraw(ctx, "")
+	}
 	dpu := wanted.DeepCopy()
 	dpu.Labels, dpu.Annotations = nil, nil
 	kube.SyncMetadata(&dpu.ObjectMeta, wanted.Labels, wanted.Annotations)
+	m.markHandover(dpu)
 	// Without a cluster the DPU is still made, and says what it waits for.
 	if err := m.allocator.Assign(ctx, dpu); err != nil && !errors.Is(err, cluster.ErrNoRoom) {
 		return err
@@ -172,9 +185,20 @@ func (m *member) update(ctx context.Context) error {
 		return m.report(ctx)
 	}
 	wanted := m.wanted(m.owner)
+	if problem, err := m.provideFlavor(ctx, m.owner, wanted); err != nil {
+		return errors.Join(err, m.report(ctx))
+	} else if problem != nil {
+		// The DPU stays as it is until the template or the values are mended.
+		before := m.dpu.DeepCopy()
+		m.noteRendering(problem)
+		return errors.Join(client.IgnoreNotFound(kube.UpdateStatus(ctx, m.Client, before, m.dpu)), m.report(ctx))
+	}
 	outdated := drift(&m.dpu.Spec, &wanted.Spec)
 	if err := m.updateInPlace(ctx, wanted, outdated); err != nil {
 		return client.IgnoreNotFound(err)
+	}
+	if err := m.handOver(ctx, wanted); err != nil {
+		return err
 	}
 	misplaced, err := m.misplaced(ctx, wanted)
 	if err != nil {
@@ -183,17 +207,30 @@ func (m *member) update(ctx context.Context) error {
 	rolling := m.owner.Spec.Strategy.Type == provisioningv1.RollingUpdateStrategyType
 	switch {
 	case misplaced && !rolling:
-		return m.delete(ctx)
+		err = m.delete(ctx)
 	case rolling && (misplaced || outdated != nil):
-		return m.replace(ctx, wanted)
+		err = m.replace(ctx, wanted)
+	default:
+		err = m.report(ctx)
 	}
-	return m.report(ctx)
+	if err != nil {
+		return err
+	}
+	return m.pruneFlavors(ctx, m.dpu.Spec.DPUFlavor, wanted.Spec.DPUFlavor)
 }
 
 func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, outdated *provisioningv1.DPUOutdated) error {
 	dpu, before := m.dpu, m.dpu.DeepCopy()
 	if outdated != nil {
-		wanted.Labels[provisioningv1.DPUTemplateSpecHashLabel] = dpu.Labels[provisioningv1.DPUTemplateSpecHashLabel]
+		// These say what is on the card.
+		for _, key := range []string{
+			provisioningv1.DPUTemplateSpecHashLabel, provisioningv1.DPUFlavorTemplateNameLabel,
+			provisioningv1.DPUFlavorTemplateHashLabel, provisioningv1.DPUDeviceValuesHashLabel,
+		} {
+			if wanted.Labels[key] = dpu.Labels[key]; wanted.Labels[key] == "" {
+				delete(wanted.Labels, key)
+			}
+		}
 	}
 	kube.SyncMetadata(&dpu.ObjectMeta, wanted.Labels, wanted.Annotations)
 	if metav1.GetControllerOfNoCopy(dpu) == nil {
@@ -212,6 +249,7 @@ func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, 
 		}
 	}
 	dpu.Status.Outdated = outdated
+	m.noteRendering(nil)
 	return kube.UpdateStatus(ctx, m.Client, before, dpu)
 }
 
@@ -230,7 +268,10 @@ func (m *member) replace(ctx context.Context, wanted *provisioningv1.DPU) error 
 	if lifecycle.Skipped(m.dpu) || (stuck && !lifecycle.InService(m.dpu)) {
 		return m.delete(ctx)
 	}
-	inputs, err := m.checker.Gather(ctx, wanted.Namespace, &wanted.Spec)
+	// A bf.cfg template is chosen by cluster, and the new DPU will most likely join the same.
+	likely := wanted.Spec
+	likely.Cluster.Name, likely.Cluster.Namespace = m.dpu.Spec.Cluster.Name, m.dpu.Spec.Cluster.Namespace
+	inputs, err := m.checker.Gather(ctx, wanted.Namespace, &likely)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,13 @@ func Selects(set *provisioningv1.DPUSet, dpuNode *provisioningv1.DPUNode, device
 		kube.Matches(&metav1.LabelSelector{MatchLabels: set.Spec.DPUSelector}, device)
 }
 
+// skips reports whether a set passes over a device that it selects. has is the device's DPU, or nil. A DPU
+// that the set already has stays, since astraEnabled is no reason to take a card out of service.
+func skips(set *provisioningv1.DPUSet, device *provisioningv1.DPUDevice, has *provisioningv1.DPU) bool {
+	return ptr.Deref(set.Spec.DPUTemplate.Spec.AstraEnabled, false) && device.Status.DPUType != provisioningv1.DPUTypeBlueField4 &&
+		(has == nil || !belongsTo(has, set))
+}
+
 // build returns the DPU that a set wants for a device, without a cluster. Its
 // labels and annotations are yet to go through kube.SyncMetadata.
 func build(set *provisioningv1.DPUSet, dpuNode string, device *provisioningv1.DPUDevice) *provisioningv1.DPU {
@@ -76,9 +83,6 @@ func build(set *provisioningv1.DPUSet, dpuNode string, device *provisioningv1.DP
 // unusable says why a set can neither make nor update the DPU of a device, or returns an empty reason.
 func unusable(set *provisioningv1.DPUSet, device *provisioningv1.DPUDevice) (reason, message string) {
 	template := set.Spec.DPUTemplate.Spec
-	if template.DPUFlavor == "" {
-		return "NotSupported", "dpuFlavorTemplate is not supported; name a dpuFlavor"
-	}
 	if template.Cluster == nil || device.Spec.Cluster == nil {
 		return "", ""
 	}

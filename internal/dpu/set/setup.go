@@ -2,11 +2,14 @@ package set
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -40,10 +43,11 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		}
 		return names
 	})
-	if err != nil {
+	if err := errors.Join(err, kube.Index(ctx, mgr.GetFieldIndexer(), indexByDevice, generatedFor)); err != nil {
 		return err
 	}
 
+	renderings, waker := lru.New(keptRenderings), &kube.Waker{}
 	devices := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
 	err = builder.ControllerManagedBy(mgr).Named("dpuset-member").
 		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
@@ -55,10 +59,18 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost), builder.WithPredicates(kube.Changed(concernsRequestors))).
 		Watches(&provisioningv1.DPUSet{}, devices, builder.WithPredicates(kube.Changed(concernsMembers))).
 		Watches(&provisioningv1.BFB{}, devices).
-		Watches(&provisioningv1.DPUFlavor{}, devices).
+		Watches(&provisioningv1.BlueFieldSoftware{}, devices).
+		Watches(&provisioningv1.DPUFlavorTemplate{}, devices).
+		Watches(&provisioningv1.DPUFlavor{}, kube.Map(func(ctx context.Context, f *provisioningv1.DPUFlavor) []reconcile.Request {
+			if device := generatedFor(f); device != nil {
+				return kube.Request(f.Namespace, device[0])
+			}
+			return kube.Requests(ctx, env.Cache, &provisioningv1.DPUDeviceList{}, client.InNamespace(f.Namespace))
+		})).
+		WatchesMetadata(&corev1.ConfigMap{}, devices, builder.WithPredicates(checker.ConfigMaps())).
 		Watches(&operatorv1.DPFOperatorConfig{}, devices).
 		Watches(&provisioningv1.DPUCluster{}, devices, builder.WithPredicates(kube.Changed(cluster.Changed))).
-		Complete(kube.Quietly(&members{Env: env, checker: checker, allocator: allocator}))
+		Complete(kube.Quietly(&members{Env: env, checker: checker, allocator: allocator, renderings: renderings, summaries: waker}))
 	if err != nil {
 		return err
 	}
@@ -70,11 +82,14 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		Watches(&provisioningv1.DPUDevice{}, sets).
 		Watches(&provisioningv1.DPUNode{}, sets).
 		Watches(&provisioningv1.BFB{}, sets).
+		Watches(&provisioningv1.BlueFieldSoftware{}, sets).
 		Watches(&provisioningv1.DPUFlavor{}, sets).
+		Watches(&provisioningv1.DPUFlavorTemplate{}, sets).
+		WatchesRawSource(waker).
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(func(_ context.Context, o client.Object) []reconcile.Request {
 			return kube.RequestorRequests(o, setKind)
 		})).
-		Complete(kube.Quietly(&summaries{Env: env}))
+		Complete(kube.Quietly(&summaries{Env: env, renderings: renderings}))
 }
 
 func devicesOfNode(_ context.Context, dpuNode *provisioningv1.DPUNode) []reconcile.Request {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,7 +26,7 @@ const summaryInterval = time.Second
 
 // troubles are the reasons for which a set is not Ready, the most pressing first.
 var troubles = []string{
-	"NotSupported", provisioningv1.ReasonClusterMetadataConflict, reasonCollision, reasonFailed, reasonStalled, reasonBlocked,
+	reasonNotRendered, provisioningv1.ReasonClusterMetadataConflict, reasonCollision, reasonFailed, reasonStalled, reasonBlocked,
 }
 
 const (
@@ -38,7 +39,8 @@ const (
 // summaries writes each set's status.
 type summaries struct {
 	kube.Env
-	passes kube.Pacer
+	passes     kube.Pacer
+	renderings *lru.Cache
 }
 
 // fleet is what a summary is made from. The objects are the cache's own.
@@ -47,6 +49,7 @@ type fleet struct {
 	devices provisioningv1.DPUDeviceList
 	dpus    provisioningv1.DPUList
 	hosts   maintenancev1.HostMaintenanceList
+	flavors Flavors
 }
 
 // Reconcile summarises a set, and holds its deletion until its DPUs are gone.
@@ -72,19 +75,24 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 	var f fleet
 	here, shared, template := client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy, set.Spec.DPUTemplate.Spec
 	bfb, bfbErr := kube.Find[provisioningv1.BFB](ctx, r.Cache, set.Namespace, template.BFB.Name)
-	flavor, flavorErr := kube.Find[provisioningv1.DPUFlavor](ctx, r.Cache, set.Namespace, template.DPUFlavor)
-	err = errors.Join(bfbErr, flavorErr,
+	bundle, bundleErr := kube.Find[provisioningv1.BlueFieldSoftware](ctx, r.Cache, set.Namespace, softwareName(template))
+	var flavorErr error
+	f.flavors = flavorsOf(ctx, r.Cache, set, r.renderings, &flavorErr)
+	err = errors.Join(bfbErr, bundleErr,
 		r.Cache.List(ctx, &f.nodes, here, shared), r.Cache.List(ctx, &f.devices, here, shared),
 		r.Cache.List(ctx, &f.dpus, here, shared), r.Cache.List(ctx, &f.hosts, shared))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	t := f.count(set)
+	t, problem := f.count(set), prerequisites(template, bfb, bundle, f.flavors)
+	if flavorErr != nil {
+		return reconcile.Result{}, flavorErr
+	}
 	if set.DeletionTimestamp != nil && t.total == 0 {
 		controllerutil.RemoveFinalizer(set, provisioningv1.DPUSetFinalizer)
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, set))
 	}
-	t.write(set, prerequisites(template, bfb, flavor), now)
+	t.write(set, problem, now)
 	return reconcile.Result{}, kube.UpdateStatus(ctx, r.Client, before, set)
 }
 
@@ -98,14 +106,27 @@ func nearlyDone(set *provisioningv1.DPUSet) bool {
 	return set.Status.DPUStatistics[provisioningv1.DPUNodeEffectRemoval] > 0
 }
 
-func prerequisites(template provisioningv1.DPUTemplateSpec, bfb *provisioningv1.BFB, flavor *provisioningv1.DPUFlavor) *preflight.Problem {
-	if template.BFB.Name == "" || template.DPUFlavor == "" {
-		return &preflight.Problem{Reason: "NotSupported", Message: "blueFieldSoftware and dpuFlavorTemplate are not supported; name a bfb and a dpuFlavor"}
+func softwareName(template provisioningv1.DPUTemplateSpec) string {
+	if template.BlueFieldSoftware == nil {
+		return ""
 	}
-	if problem := preflight.Image(template.BFB.Name, bfb); problem != nil {
+	return template.BlueFieldSoftware.Name
+}
+
+func prerequisites(template provisioningv1.DPUTemplateSpec, bfb *provisioningv1.BFB, bundle *provisioningv1.BlueFieldSoftware, flavors Flavors) *preflight.Problem {
+	problem := preflight.Image(template.BFB.Name, bfb)
+	if name := softwareName(template); name != "" {
+		problem = preflight.Bundle(name, bundle)
+	}
+	switch {
+	case problem != nil:
 		return problem
+	case template.DPUFlavorTemplate == "":
+		return preflight.Flavor(template.DPUFlavor, flavors.Find(template.DPUFlavor))
+	case flavors.Template == nil:
+		return &preflight.Problem{Reason: "DPUFlavorTemplateNotFound", Message: "DPUFlavorTemplate " + template.DPUFlavorTemplate + " does not exist"}
 	}
-	return preflight.Flavor(template.DPUFlavor, flavor)
+	return nil
 }
 
 // tally is a set's DPUs, counted.
@@ -133,34 +154,42 @@ func (f *fleet) count(set *provisioningv1.DPUSet) tally {
 	for i := range f.devices.Items {
 		device := &f.devices.Items[i]
 		dpuNode := nodes[device.Labels[provisioningv1.DPUNodeNameLabel]]
-		if dpuNode == nil || !Selects(set, dpuNode, device) {
+		dpu := dpus[device.Name]
+		if dpuNode == nil || !Selects(set, dpuNode, device) || skips(set, device, dpu) {
 			continue
 		}
-		dpu := dpus[device.Name]
+		wanted := build(set, dpuNode.Name, device)
+		rendered, err := f.flavors.apply(set, device, dpu, wanted)
+		if rendered != nil && f.flavors.Find(wanted.Spec.DPUFlavor) == nil {
+			if refusal := rendered.refusal.Load(); refusal != nil {
+				err = errors.New(*refusal)
+			}
+		}
 		switch reason, message := unusable(set, device); {
 		case reason != "":
 			t.lines[reason] = append(t.lines[reason], message)
+		case err != nil:
+			t.lines[reasonNotRendered] = append(t.lines[reasonNotRendered], err.Error())
 		case dpu == nil:
 			// Counted now, so that the size of the set stays put while a DPU is replaced.
 			t.phases[provisioningv1.DPUInitializing]++
 			t.total++
 		case !belongsTo(dpu, set):
 			t.lines[reasonCollision] = append(t.lines[reasonCollision], fmt.Sprintf("DPUDevice %s already has DPU %s, which is not this set's", device.Name, dpu.Name))
-		case isDone(set, dpu, device, hosts[dpuNode.Name]):
+		case isDone(set, dpu, wanted, hosts[dpuNode.Name]):
 			t.done++
 		}
 	}
 	return t
 }
 
-func isDone(set *provisioningv1.DPUSet, dpu *provisioningv1.DPU, device *provisioningv1.DPUDevice, host *maintenancev1.HostMaintenance) bool {
+func isDone(set *provisioningv1.DPUSet, dpu, wanted *provisioningv1.DPU, host *maintenancev1.HostMaintenance) bool {
 	if dpu.Status.Phase != provisioningv1.DPUReady || dpu.DeletionTimestamp != nil || dpu.Status.ObservedGeneration != dpu.Generation {
 		return false
 	}
 	if change := changeOf(dpu, host); change != nil && change.State != maintenancev1.ChangeConfirmed {
 		return false
 	}
-	wanted := build(set, dpu.Spec.DPUNodeName, device)
 	if lifecycle.LabelsPending(dpu) || !maps.Equal(dpu.Spec.Cluster.NodeLabels, wanted.Spec.Cluster.NodeLabels) {
 		return false
 	}

@@ -49,11 +49,12 @@ func TestASetsReadyConditionGivesTheMostPressingReason(t *testing.T) {
 			p.report("Pending", "")
 			p.host.Status.Wait = &maintenancev1.Wait{Reason: maintenancev1.WaitHostNotSupported, Message: "no Node"}
 		}},
-		"stalled":            {"Stalled", "a pod will not go", func(p *provisioned) { p.report("Pending", ""); p.stall() }},
-		"failed and stalled": {"DPUFailed", "bad flash", func(p *provisioned) { p.report("Failed", "bad flash"); p.stall() }},
-		"another set's DPU":  {"Collision", "host-card", func(p *provisioned) { p.card.OwnerReferences[0].UID = "other" }},
-		"deleted":            {"Deleting", "1 DPU", func(p *provisioned) { p.set.DeletionTimestamp = &metav1.Time{} }},
-		"a flavor template":  {"NotSupported", "dpuFlavorTemplate", func(p *provisioned) { p.set.Spec.DPUTemplate.Spec.DPUFlavor = "" }},
+		"stalled":                         {"Stalled", "a pod will not go", func(p *provisioned) { p.report("Pending", ""); p.stall() }},
+		"failed and stalled":              {"DPUFailed", "bad flash", func(p *provisioned) { p.report("Failed", "bad flash"); p.stall() }},
+		"another set's DPU":               {"Collision", "host-card", func(p *provisioned) { p.card.OwnerReferences[0].UID = "other" }},
+		"deleted":                         {"Deleting", "1 DPU", func(p *provisioned) { p.set.DeletionTimestamp = &metav1.Time{} }},
+		"no flavor template":              {"DPUFlavorNotRendered", "missing does not exist", func(p *provisioned) { p.set.Spec.DPUTemplate.Spec.DPUFlavorTemplate = "missing" }},
+		"east-west NICs on a BlueField-3": {"NothingSelected", "", func(p *provisioned) { p.card, p.set.Spec.DPUTemplate.Spec.AstraEnabled = nil, new(true) }},
 		"conflicting labels": {"ClusterMetadataConflict", "zone", func(p *provisioned) {
 			p.set.Spec.DPUTemplate.Spec.Cluster = &provisioningv1.ClusterSpec{NodeLabels: pairs{"zone": "a"}}
 			p.device.Spec.Cluster = &provisioningv1.DPUDeviceClusterSpec{NodeLabels: pairs{"zone": "b"}}
@@ -84,7 +85,7 @@ func TestASetsReadyConditionGivesTheMostPressingReason(t *testing.T) {
 
 func TestAMissingImageKeepsEvenAnEmptySetFromBeingReady(t *testing.T) {
 	set := &newSite().set
-	(&tally{}).write(set, prerequisites(set.Spec.DPUTemplate.Spec, nil, nil), time.Now())
+	(&tally{}).write(set, prerequisites(set.Spec.DPUTemplate.Spec, nil, nil, Flavors{}), time.Now())
 	require.Len(t, set.Status.Conditions, 2)
 	for _, condition := range set.Status.Conditions {
 		assert.Equal(t, metav1.ConditionFalse, condition.Status)

@@ -135,8 +135,8 @@ func (m *Machine) Install(image bfb.Info, bfcfg []byte) {
 	m.beginInstall(image, bytes.Clone(bfcfg), nil)
 }
 
-// InstallSeed is Install from an ISO image, with the files of a cidata volume in place of a bf.cfg.
-func (m *Machine) InstallSeed(image bfb.Info, seed map[string][]byte) {
+// InstallFromSeed is Install from an ISO image, with the files of a cidata volume in place of a bf.cfg.
+func (m *Machine) InstallFromSeed(image bfb.Info, seed map[string][]byte) {
 	m.beginInstall(image, nil, maps.Clone(seed))
 }
 
