@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/agent/config"
@@ -25,6 +26,11 @@ func input(s spec) Input {
 }
 
 func withFiles(files ...configFile) spec { return spec{ConfigFiles: files} }
+
+func fromConfigMap(path string) configFile {
+	ref := &corev1.ConfigMapKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "files"}, Key: "key"}
+	return configFile{Type: provisioningv1.ConfigFileTypeAgentApplied, Path: path, ContentFrom: &provisioningv1.ConfigFileContentSource{ConfigMapKeyRef: ref}}
+}
 
 func withNVConfig(parameter string) spec {
 	return spec{NVConfig: []provisioningv1.NVConfig{{Parameters: []string{"SRIOV_EN=1", parameter}}}}
@@ -53,9 +59,20 @@ func TestValidateAndRenderRefuseTheSameFlavors(t *testing.T) {
 		{withFiles(configFile{Path: "/a", Permissions: "0688"}), "octal"},
 		{withFiles(configFile{Path: "/a", Permissions: "77777"}), "octal"},
 		{withFiles(configFile{Path: "/a", Operation: "prepend"}), "spec.configFiles[0].operation"},
-		{withNVConfig("DELAY_HOST_OS_INIT=0x3"), "spec.nvconfig[0].parameters[1]"},
-		{withNVConfig("DELAY_HOST_OS_INIT=3"), "DELAY_HOST_OS_INIT=0x3 keeps the host"},
-		{withNVConfig("delay_host_os_init=enable_user"), "DELAY_HOST_OS_INIT=0x3 keeps the host"},
+		{spec{Grub: &provisioningv1.DPUFlavorGrub{KernelParameters: []string{"quiet", "a=$(b)"}}}, "spec.grub.kernelParameters[1]"},
+		{spec{Grub: &provisioningv1.DPUFlavorGrub{KernelParameters: []string{strings.Repeat("a", 2000)}}}, "at most 1536 bytes"},
+		{spec{Sysctl: &provisioningv1.DPUFlavorSysctl{Parameters: []string{"vm.swappiness"}}}, "spec.sysctl.parameters[0]"},
+		{spec{Sysctl: &provisioningv1.DPUFlavorSysctl{Parameters: []string{"a=1\nb=2"}}}, "on one line"},
+		{spec{Packages: []provisioningv1.PackageSpec{{Name: "--purge"}}}, "spec.packages[0].name"},
+		{spec{Packages: []provisioningv1.PackageSpec{{Name: "curl-"}}}, "spec.packages[0].name"},
+		{spec{Packages: []provisioningv1.PackageSpec{{Name: "curl", Version: &provisioningv1.PackageVersionSpec{Value: "latest"}}}}, "starts with a digit"},
+		{spec{Packages: []provisioningv1.PackageSpec{{Name: "curl", RepoFileRef: new("doca.repo")}}}, ".list or .sources"},
+		{spec{SystemdServices: []provisioningv1.SystemdServiceSpec{{Name: "--now"}}}, "spec.systemdServices[0].name"},
+		{spec{ContainerdConfig: &provisioningv1.ContainerdConfig{RegistryEndpoint: new("ftp://mirror.invalid")}}, "registryEndpoint"},
+		{spec{EWNICConfigurations: []provisioningv1.NicConfiguration{{RawNVConfig: []provisioningv1.NvConfigParam{{Name: "-d"}}}}}, "rawNvConfig[0]"},
+		{spec{ScalableFunctions: &provisioningv1.ScalableFunctions{DMA: &provisioningv1.DMAScalableFunction{MACAddress: "01:00:00:00:00:01"}}}, "unicast"},
+		{withFiles(configFile{Type: provisioningv1.ConfigFileTypeAgentApplied, Path: "/a"}), "configMapKeyRef: Required"},
+		{withFiles(fromConfigMap(config.Path)), "would overwrite"},
 		{withNVConfig("--db=x"), "NAME=VALUE"},
 		{withFiles(configFile{Path: "/a", Raw: new(strings.Repeat("x", 100<<10))}), "the limit is 128 KiB"},
 		{withFiles(configFile{Path: "/a", Raw: new(strings.Repeat("x", 1<<20))}), "the limit is 128 KiB"},
@@ -67,12 +84,12 @@ func TestValidateAndRenderRefuseTheSameFlavors(t *testing.T) {
 	}
 }
 
-func TestFieldsWithoutEffectChangeNothing(t *testing.T) {
+func TestWhatTheAgentAppliesStaysOutOfBFCfg(t *testing.T) {
 	want, err := Render(input(spec{}))
 	require.NoError(t, err)
 	s := withNVConfig("DELAY_HOST_OS_INIT=0x1")
 	s.OVS = &provisioningv1.DPUFlavorOVS{RawConfigScript: new(strings.Repeat("x", MaxSize))}
-	s.ConfigFiles = []configFile{{Type: provisioningv1.ConfigFileTypeAgentApplied, Path: "/etc/later"}}
+	s.ConfigFiles = []configFile{fromConfigMap("/etc/later")}
 	got, err := Render(input(s))
 	require.NoError(t, err)
 	assert.Equal(t, string(want), string(got))
