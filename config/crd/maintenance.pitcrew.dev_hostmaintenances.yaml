@@ -127,6 +127,16 @@ spec:
                                 the value "true".
                               maxLength: 317
                               type: string
+                            resourcePatterns:
+                              description: ResourcePatterns are regular expressions,
+                                one of which is found in the name of a resource that
+                                such a pod asks for.
+                              items:
+                                maxLength: 512
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resources:
                               description: Resources are extended resources that such
                                 a pod asks for.
@@ -180,6 +190,16 @@ spec:
                                     with the value "true".
                                   maxLength: 317
                                   type: string
+                                resourcePatterns:
+                                  description: ResourcePatterns are regular expressions,
+                                    one of which is found in the name of a resource
+                                    that such a pod asks for.
+                                  items:
+                                    maxLength: 512
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 resources:
                                   description: Resources are extended resources that
                                     such a pod asks for.
@@ -467,6 +487,31 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              skip:
+                description: |-
+                  Skip lists changes that the host is not stopped for. If they are those of a
+                  stop that has failed, the host stays as it is but counts against nothing.
+                items:
+                  description: Skip passes one revision of a change over on one host.
+                  properties:
+                    name:
+                      description: Name of the change.
+                      maxLength: 400
+                      minLength: 1
+                      type: string
+                    revision:
+                      description: Revision that is passed over. Any other is made
+                        as usual.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - revision
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
           status:
             description: Status is written by the coordinator alone.
@@ -520,6 +565,16 @@ spec:
                                 the value "true".
                               maxLength: 317
                               type: string
+                            resourcePatterns:
+                              description: ResourcePatterns are regular expressions,
+                                one of which is found in the name of a resource that
+                                such a pod asks for.
+                              items:
+                                maxLength: 512
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resources:
                               description: Resources are extended resources that such
                                 a pod asks for.
@@ -651,6 +706,102 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: History has the last eight stops that have ended, oldest
+                  first.
+                items:
+                  description: PastStop is a stop that has ended.
+                  properties:
+                    changes:
+                      description: Changes are those that were in the stop at its
+                        end.
+                      items:
+                        description: PastChange is a change of a stop that has ended.
+                        properties:
+                          confirmed:
+                            description: Confirmed is true if the change was made
+                              and read back.
+                            type: boolean
+                          name:
+                            description: Name of the change.
+                            type: string
+                          requestor:
+                            description: Requestor is who asked. A change that was
+                              withdrawn has none.
+                            properties:
+                              kind:
+                                description: Kind of the object.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: Namespace of the object, if it has one.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          revision:
+                            description: Revision that it had last.
+                            type: string
+                          stage:
+                            description: Stage of the change. One that was withdrawn
+                              has none.
+                            enum:
+                            - Playbook
+                            - GPU
+                            - NIC
+                            - Flash
+                            type: string
+                        required:
+                        - name
+                        - revision
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    ended:
+                      description: Ended is when it was released.
+                      format: date-time
+                      type: string
+                    failure:
+                      description: Failure is the last thing that the stop failed
+                        by, even if it succeeded afterwards.
+                      type: string
+                    jobs:
+                      description: Jobs are the multi-node jobs that had a pod on
+                        the host at its admission.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    outcome:
+                      description: Outcome is how it ended.
+                      enum:
+                      - Succeeded
+                      - Withdrawn
+                      - Abandoned
+                      type: string
+                    reboots:
+                      description: Reboots counts the stop's reboots.
+                      format: int32
+                      type: integer
+                    started:
+                      description: Started is when the host was admitted.
+                      format: date-time
+                      type: string
+                  required:
+                  - ended
+                  - outcome
+                  - started
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that the rest of
                   the status answers.
@@ -680,8 +831,8 @@ spec:
                 description: Stop is present from admission until the host is released.
                 properties:
                   cleared:
-                    description: Cleared lists the waits for pods, drains, holds and
-                      custom actions that are complete.
+                    description: Cleared lists the waits for pods, drains, holds,
+                      custom actions and health gates that are complete.
                     items:
                       type: string
                     type: array
@@ -691,6 +842,21 @@ spec:
                       Closed is true once a flash or a reboot has begun. Changes that come
                       later get the next stop.
                     type: boolean
+                  earlierReboots:
+                    description: EarlierReboots is status.reboots as it stood at admission.
+                    format: int32
+                    type: integer
+                  failure:
+                    description: Failure is the last thing that the stop has failed
+                      by. It stays through a retry.
+                    type: string
+                  jobs:
+                    description: Jobs are up to eight multi-node jobs that had a pod
+                      on the host at admission.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   limits:
                     description: Limits are the places that the host holds until it
                       is released.

@@ -54,6 +54,15 @@ func TestTheAPIServerRefusesWhatTheCoordinatorCouldNotServe(t *testing.T) {
 		{manifest("MaintenancePolicy", "gather: {max: -5s}"), "max"},
 		{manifest("MaintenancePolicy", "deadlines: {drain: 9999999h}"), "drain"},
 		{manifest("MaintenancePolicy", "deadlines: {verify: 999999h999999h999999h}"), "verify"},
+		{manifest("MaintenancePolicy", "maxUnavailable: -1"), "must be a number of hosts"},
+		{manifest("MaintenancePolicy", "maxUnavailable: 101%"), "must be a number of hosts"},
+		{manifest("MaintenancePolicy", "maxUnavailable: '5'"), "must be a number of hosts"},
+		{manifest("MaintenancePolicy", "liftRequestorLimits: true"), "needs maxUnavailable or topology"},
+		{manifest("MaintenancePolicy", "topology: [{key: rack, maxDomains: 0}]"), "maxDomains"},
+		{manifest("MaintenancePolicy", "windows: [{start: '24:00', end: '06:00'}]"), "start"},
+		{manifest("MaintenancePolicy", "windows: [{start: '22:00', end: '06:00', days: [Caturday]}]"), "days"},
+		{manifest("MaintenancePolicy", "healthGate: {timeout: 1m}"), "set nodeCondition, job or both"},
+		{manifest("MaintenancePolicy", "haltAfterFailures: 0"), "haltAfterFailures"},
 	} {
 		assert.ErrorContains(t, dryRun(t, c, tc[0]), tc[1], tc[0])
 	}

@@ -53,6 +53,13 @@ type HostMaintenanceSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Retry int32 `json:"retry,omitempty"`
+
+	// Skip lists changes that the host is not stopped for. If they are those of a
+	// stop that has failed, the host stays as it is but counts against nothing.
+	// +kubebuilder:validation:MaxItems=128
+	// +listType=atomic
+	// +optional
+	Skip []Skip `json:"skip,omitempty"`
 }
 
 // Phase is how far a host has come.
@@ -105,6 +112,11 @@ type HostMaintenanceStatus struct {
 	// Reboots counts the reboots that have begun, over all stops.
 	// +optional
 	Reboots int32 `json:"reboots,omitempty"`
+
+	// History has the last eight stops that have ended, oldest first.
+	// +listType=atomic
+	// +optional
+	History []PastStop `json:"history,omitempty"`
 
 	// Conditions holds Stalled.
 	// +listType=map
@@ -217,7 +229,7 @@ type Stop struct {
 	// +optional
 	Limits []HeldLimit `json:"limits,omitempty"`
 
-	// Cleared lists the waits for pods, drains, holds and custom actions that are complete.
+	// Cleared lists the waits for pods, drains, holds, custom actions and health gates that are complete.
 	// +listType=atomic
 	// +optional
 	Cleared []string `json:"cleared,omitempty"`
@@ -230,6 +242,19 @@ type Stop struct {
 	// RebootPod is that of a change in this stop. It outlasts the change, as the reboot that is owed does.
 	// +optional
 	RebootPod *RebootPod `json:"rebootPod,omitempty"`
+
+	// EarlierReboots is status.reboots as it stood at admission.
+	// +optional
+	EarlierReboots *int32 `json:"earlierReboots,omitempty"`
+
+	// Failure is the last thing that the stop has failed by. It stays through a retry.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+
+	// Jobs are up to eight multi-node jobs that had a pod on the host at admission.
+	// +listType=atomic
+	// +optional
+	Jobs []string `json:"jobs,omitempty"`
 
 	// Reboot is the latest reboot of this stop.
 	// +optional

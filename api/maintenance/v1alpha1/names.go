@@ -49,6 +49,18 @@ const (
 	WaitHostNotSupported WaitReason = "HostNotSupported"
 )
 
+// Reasons for which a MaintenancePolicy, or a person, keeps a host from being admitted.
+const (
+	WaitBudget        WaitReason = "Budget"
+	WaitTopology      WaitReason = "Topology"
+	WaitWindow        WaitReason = "Window"
+	WaitCanary        WaitReason = "Canary"
+	WaitCanaryFailed  WaitReason = "CanaryFailed"
+	WaitHalted        WaitReason = "Halted"
+	WaitInvalidPolicy WaitReason = "InvalidPolicy"
+	WaitSkipped       WaitReason = "Skipped"
+)
+
 // Reasons for which a stop waits.
 const (
 	WaitHold            WaitReason = "Hold"
@@ -64,6 +76,7 @@ const (
 	WaitConfirmation    WaitReason = "Confirmation"
 	WaitNode            WaitReason = "Node"
 	WaitOtherRequestors WaitReason = "OtherRequestors"
+	WaitHealthGate      WaitReason = "HealthGate"
 	WaitAPIServer       WaitReason = "APIServer"
 )
 
@@ -73,5 +86,6 @@ const (
 	WaitCustomActionFailed WaitReason = "CustomActionFailed"
 	WaitRebootScriptFailed WaitReason = "RebootScriptFailed"
 	WaitRebootPodFailed    WaitReason = "RebootPodFailed"
+	WaitHealthGateFailed   WaitReason = "HealthGateFailed"
 	WaitRequestRefused     WaitReason = "RequestRefused"
 )

@@ -1,7 +1,9 @@
 package v1alpha1
 
 import (
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,13 +23,20 @@ type Completion struct {
 	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
 }
 
-// DeviceUsers describes the pods that use a device. A pod is one if any of the first three fields says so.
+// DeviceUsers describes the pods that use a device. A pod is one if any field but the last says so.
 type DeviceUsers struct {
 	// Resources are extended resources that such a pod asks for.
 	// +kubebuilder:validation:MaxItems=512
 	// +listType=atomic
 	// +optional
 	Resources []corev1.ResourceName `json:"resources,omitempty"`
+
+	// ResourcePatterns are regular expressions, one of which is found in the name of a resource that such a pod asks for.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=atomic
+	// +optional
+	ResourcePatterns []string `json:"resourcePatterns,omitempty"`
 
 	// HostPaths are paths of the host that such a pod mounts, or mounts something below.
 	// +kubebuilder:validation:MaxItems=16
@@ -58,6 +67,9 @@ func (d *DeviceUsers) Use(pod *corev1.Pod) string {
 				return "requests " + string(name)
 			}
 		}
+		if name := d.matching(container.Resources); name != "" {
+			return "requests " + string(name)
+		}
 	}
 	for _, volume := range pod.Spec.Volumes {
 		for _, dir := range d.HostPaths {
@@ -68,6 +80,24 @@ func (d *DeviceUsers) Use(pod *corev1.Pod) string {
 	}
 	if pod.Labels[d.Label] == "true" {
 		return "has the label " + d.Label
+	}
+	return ""
+}
+
+// matching returns a resource that one of the patterns takes, or "". A pattern that does not compile takes none.
+func (d *DeviceUsers) matching(resources corev1.ResourceRequirements) corev1.ResourceName {
+	for _, text := range d.ResourcePatterns {
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			continue
+		}
+		for _, list := range []corev1.ResourceList{resources.Requests, resources.Limits} {
+			for _, name := range slices.Sorted(maps.Keys(list)) {
+				if pattern.MatchString(string(name)) {
+					return name
+				}
+			}
+		}
 	}
 	return ""
 }
