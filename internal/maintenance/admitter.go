@@ -31,8 +31,9 @@ const passInterval = 50 * time.Millisecond
 // it never will. A stale cache therefore cannot lead to an overshoot.
 type admitter struct {
 	kube.Env
-	ownNode string
-	wake    func(host string)
+	ownNode  string
+	replicas replicas
+	wake     func(host string)
 
 	// floor has the versions that the API server held when this process began
 	// to lead. Nothing is decided until the cache has caught up with them.
@@ -149,8 +150,8 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 			if err != nil {
 				return schedule.Snapshot{}, err
 			}
-			m.runsManager = host.Name == a.ownNode
-			facts = machineFacts{host.ResourceVersion, m.runsManager || (m.node != nil && isControlPlane(m.node)), m.obstacle(host)}
+			m.runsManager = host.Name == a.ownNode && !a.replicas.relieved(ctx)
+			facts = machineFacts{host.ResourceVersion, m.runsManager || a.replicas.on(ctx, host.Name) || (m.node != nil && isControlPlane(m.node)), m.obstacle(host)}
 		}
 		known[host.Name] = facts
 		previous, _ := a.verdict(host)

@@ -72,6 +72,9 @@ func (r *hostReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	if host.Status.Stop == nil && len(host.Status.Changes) > 0 && !decided {
 		return reconcile.Result{}, nil // The admitter wakes the host.
 	}
+	if host.Status.Stop == nil && verdict.Grant != nil && r.admission.replicas.handOver(ctx, host.Name) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil // The next leader opens the stop.
+	}
 
 	var actErr error
 	if host.Status.Stop == nil {

@@ -39,6 +39,8 @@ const indexByHost = "host"
 type Options struct {
 	// OwnNode is the Node that this process runs on, if it runs on one.
 	OwnNode string
+	// StepDown makes this process give up the lead. It may be nil.
+	StepDown func()
 }
 
 // Setup adds the coordinator's controllers to a manager.
@@ -59,9 +61,13 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		return err
 	}
 
+	replicas, err := newReplicas(mgr, env, options.OwnNode, options.StepDown)
+	if err != nil {
+		return err
+	}
 	var waker kube.Waker
 	wake := func(host string) { waker.Wake(client.ObjectKey{Name: host}) }
-	admission := &admitter{Env: env, ownNode: options.OwnNode, wake: wake}
+	admission := &admitter{Env: env, ownNode: options.OwnNode, replicas: replicas, wake: wake}
 	hosts := &hostReconciler{Env: env, admission: admission, drainer: drain.New(clientset, wake)}
 
 	fleet := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
@@ -78,6 +84,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		Watches(&corev1.Node{}, machines, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
 			return isControlPlane(old) != isControlPlane(updated)
 		}))).
+		WatchesRawSource(replicas.source(machines)).
 		Complete(admission)
 	if err != nil {
 		return fmt.Errorf("admitter: %w", err)

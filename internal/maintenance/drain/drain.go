@@ -22,6 +22,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/replica"
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
@@ -131,7 +132,7 @@ func cameBack(pod *corev1.Pod, began time.Time) bool {
 func refusal(pod *corev1.Pod, spec maintenancev1.Drain) string {
 	switch {
 	case ended(pod):
-	case !spec.DeleteEmptyDir && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
+	case !spec.DeleteEmptyDir && !replica.Is(pod) && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
 		return "would lose an emptyDir volume, and the drain lacks deleteEmptyDir"
 	case !spec.Force && metav1.GetControllerOf(pod) == nil:
 		return "has no controller to bring it back, and the drain lacks force"
