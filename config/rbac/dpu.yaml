@@ -100,7 +100,6 @@ rules:
   resources:
   - bfbs
   - dpuclusters
-  - dpuflavors
   - dpunodemaintenances
   verbs:
   - get
@@ -122,6 +121,16 @@ rules:
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
+  - bluefieldsoftwares
+  - dpudiscoveries
+  - dpuflavortemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
   - dpudevices
   - dpunodes
   verbs:
@@ -133,14 +142,7 @@ rules:
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
-  - dpudiscoveries
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - provisioning.dpu.nvidia.com
-  resources:
+  - dpuflavors
   - dpus
   verbs:
   - create
