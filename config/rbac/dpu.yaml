@@ -113,7 +113,6 @@ rules:
   - dpuclusters/status
   - dpudevices/status
   - dpudiscoveries/status
-  - dpunodes/status
   - dpusets/finalizers
   - dpusets/status
   verbs:
@@ -154,6 +153,7 @@ rules:
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
+  - dpunodes/status
   - dpus/status
   verbs:
   - patch
@@ -231,9 +231,23 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - secrets
+  - pods
   verbs:
   - create
+  - delete
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 - apiGroups:
   - ""
   resourceNames:
@@ -242,6 +256,17 @@ rules:
   - serviceaccounts
   verbs:
   - impersonate
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
