@@ -167,6 +167,9 @@ func (b *board) notices() []string {
 	if s.Paused {
 		lines = append(lines, boardYellow.Render("! "+pausedText(s)))
 	}
+	for _, hold := range holdTexts(s) {
+		lines = append(lines, boardYellow.Render("! "+hold))
+	}
 	if n := len(s.Unlinked); n > 0 {
 		lines = append(lines, boardYellow.Render("! "+countOf(n, "DPUNode")+" not linked to a Node; `pitcrew status` says how to link"))
 	}

@@ -33,8 +33,8 @@ func newStatusCommand(global *globalFlags) *cobra.Command {
 			"then 0 if it has converged and 1 if not.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if options.output != "text" && options.output != "json" {
-				return fmt.Errorf("--output must be text or json, not %q", options.output)
+			if err := textOrJSON(options.output); err != nil {
+				return err
 			}
 			if options.timeout < 0 {
 				return errors.New("--timeout must not be negative")
@@ -67,7 +67,7 @@ func (o statusOptions) run(ctx context.Context, config *rest.Config, out io.Writ
 		if last == nil {
 			return err
 		}
-		return errors.Join(err, writeSnapshotJSON(out, *last))
+		return errors.Join(err, writeIndentedJSON(out, *last))
 	}
 
 	snapshot, err := fleet.Read(ctx, config)
@@ -75,17 +75,24 @@ func (o statusOptions) run(ctx context.Context, config *rest.Config, out io.Writ
 		return err
 	}
 	if o.output == "json" {
-		return writeSnapshotJSON(out, snapshot)
+		return writeIndentedJSON(out, snapshot)
 	}
 	_, err = io.WriteString(out, fleetReport(snapshot, time.Now()))
 	return err
 }
 
-func writeSnapshotJSON(out io.Writer, snapshot fleet.Snapshot) error {
+func textOrJSON(output string) error {
+	if output != "text" && output != "json" {
+		return fmt.Errorf("--output must be text or json, not %q", output)
+	}
+	return nil
+}
+
+func writeIndentedJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(snapshot)
+	return encoder.Encode(value)
 }
 
 // followFleet shows the fleet's progress until it has converged: as a live board

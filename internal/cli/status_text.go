@@ -65,6 +65,13 @@ func fleetReport(s fleet.Snapshot, now time.Time) string {
 			others = append(others, blocker.Subject()+"\t"+waitedFor(blocker.Since, now)+"\t"+blocker.Message)
 		}
 	}
+	var rules []string
+	for _, policy := range s.Policies {
+		for _, rule := range policy.Rules {
+			rules = append(rules, policy.Name+"\t"+rule.Name+"\t"+rule.State)
+		}
+	}
+	table("POLICY\tRULE\tSTATE", rules)
 	table("HOST\tPHASE\tDPU\tDPU PHASE\tSINCE\tWAITING FOR", hosts)
 	table("IMAGE\tPHASE\tDOCA\tMESSAGE", images)
 	table("DPUSET\tSTRATEGY\tREADY\tOUTDATED\tMESSAGE", sets)
@@ -85,6 +92,7 @@ func fleetHeadline(s fleet.Snapshot) string {
 	if s.Paused {
 		lines = append(lines, pausedText(s))
 	}
+	lines = append(lines, holdTexts(s)...)
 	if s.Stalled {
 		lines = append(lines, stalledText(s))
 	}
@@ -108,6 +116,17 @@ func pausedText(s fleet.Snapshot) string {
 		text += "; `pitcrew rollout resume` goes on"
 	}
 	return text
+}
+
+// holdTexts has a line for each policy that admits no host.
+func holdTexts(s fleet.Snapshot) []string {
+	var lines []string
+	for _, policy := range s.Policies {
+		if policy.Hold != nil {
+			lines = append(lines, "MaintenancePolicy "+policy.Name+" admits no host ("+policy.Hold.Reason+"): "+policy.Hold.Message)
+		}
+	}
+	return lines
 }
 
 func stalledText(s fleet.Snapshot) string {
@@ -201,6 +220,11 @@ func (l *changeLog) update(s fleet.Snapshot, now time.Time) string {
 
 	if s.Paused {
 		say("rollout", pausedText(s))
+	}
+	for _, policy := range s.Policies {
+		if policy.Hold != nil {
+			say("MaintenancePolicy "+policy.Name, "admits no host; "+policy.Hold.Message)
+		}
 	}
 	for _, blocker := range s.Blockers {
 		if isOtherBlocker(blocker) {

@@ -60,7 +60,7 @@ func unprovisioned(dpu *provisioningv1.DPU) *lag {
 	case dpu.DeletionTimestamp != nil:
 		return deleting(dpu, status.Conditions)
 	case status.Phase == provisioningv1.DPUReady && status.ObservedGeneration != dpu.Generation:
-		return &lag{message: editNotSeen}
+		return &lag{reason: ReasonNotSeen, message: editNotSeen}
 	case status.Phase == provisioningv1.DPUReady && lifecycle.LabelsPending(dpu):
 		return &lag{message: "its Node gets new labels in a stop"}
 	case status.Phase == provisioningv1.DPUReady && meta.IsStatusConditionTrue(status.Conditions, provisioningv1.DPUCondReady):
@@ -68,7 +68,7 @@ func unprovisioned(dpu *provisioningv1.DPU) *lag {
 	}
 	l := &lag{since: dpu.CreationTimestamp.Time, failed: status.Phase == provisioningv1.DPUError}
 	if ready := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondReady); ready != nil {
-		l.message, l.since = ready.Message, ready.LastTransitionTime.Time
+		l.reason, l.message, l.since = ready.Reason, ready.Message, ready.LastTransitionTime.Time
 	}
 	if failure := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondError); failure != nil && failure.Status == metav1.ConditionTrue {
 		l.message, l.since = cmp.Or(failure.Message, l.message), failure.LastTransitionTime.Time

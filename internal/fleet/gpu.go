@@ -31,9 +31,9 @@ func (s *summary) addGPUs(o GPUObjects) {
 			refusal := meta.FindStatusCondition(conditions, gpuv1.ConditionError)
 			l.failed = refusal != nil && refusal.ObservedGeneration == config.Generation
 		case rollout == nil:
-			l = &lag{message: notSeen}
+			l = &lag{reason: ReasonNotSeen, message: notSeen}
 		case rollout.Status != metav1.ConditionTrue:
-			l = &lag{message: cmp.Or(rollout.Message, rollout.Reason), since: rollout.LastTransitionTime.Time, failed: rollout.Reason == gpuv1.ReasonUpgradeFailed}
+			l = &lag{reason: rollout.Reason, message: cmp.Or(rollout.Message, rollout.Reason), since: rollout.LastTransitionTime.Time, failed: rollout.Reason == gpuv1.ReasonUpgradeFailed}
 		}
 		s.block(KindDeviceConfig, config, "", l)
 	}

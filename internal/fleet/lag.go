@@ -10,6 +10,14 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
 
+// The reasons of a Blocker that no condition gives.
+const (
+	// ReasonNotSeen is for an object that the manager has not reported on at its generation.
+	ReasonNotSeen = "NotSeen"
+	// ReasonDeleting is for one that is on its way out.
+	ReasonDeleting = "Deleting"
+)
+
 const (
 	notSeen     = "the manager has not reported on it yet"
 	editNotSeen = "the manager has not reported on its latest change yet"
@@ -17,9 +25,9 @@ const (
 
 // lag is why an object has not converged. A nil lag means that it has.
 type lag struct {
-	message string
-	since   time.Time
-	failed  bool
+	reason, message string
+	since           time.Time
+	failed          bool
 }
 
 func (l *lag) text() string {
@@ -36,11 +44,11 @@ func unready(object metav1.Object, conditions []metav1.Condition) *lag {
 	case object.GetDeletionTimestamp() != nil:
 		return deleting(object, conditions)
 	case ready == nil:
-		return &lag{message: notSeen, since: object.GetCreationTimestamp().Time}
+		return &lag{reason: ReasonNotSeen, message: notSeen, since: object.GetCreationTimestamp().Time}
 	case ready.ObservedGeneration != object.GetGeneration():
-		return &lag{message: editNotSeen}
+		return &lag{reason: ReasonNotSeen, message: editNotSeen}
 	case ready.Status != metav1.ConditionTrue:
-		return &lag{message: cmp.Or(ready.Message, ready.Reason), since: ready.LastTransitionTime.Time}
+		return &lag{reason: ready.Reason, message: cmp.Or(ready.Message, ready.Reason), since: ready.LastTransitionTime.Time}
 	default:
 		return nil
 	}
@@ -48,7 +56,7 @@ func unready(object metav1.Object, conditions []metav1.Condition) *lag {
 
 // deleting describes an object that is on its way out, and what holds it if it says.
 func deleting(object metav1.Object, conditions []metav1.Condition) *lag {
-	l := &lag{message: "being deleted", since: object.GetDeletionTimestamp().Time}
+	l := &lag{reason: ReasonDeleting, message: "being deleted", since: object.GetDeletionTimestamp().Time}
 	for _, c := range conditions {
 		aboutDeletion := c.Type == provisioningv1.BFBCondDeleted || c.Type == provisioningv1.DPUCondDeleting || c.Reason == provisioningv1.DPUCondDeleting
 		if aboutDeletion && c.Message != "" {

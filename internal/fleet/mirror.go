@@ -5,80 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-
-	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
-	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
-	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/kube"
 )
-
-const requestTimeout = 30 * time.Second
-
-// ErrNotInstalled says that the cluster lacks pitcrew's CRDs.
-var ErrNotInstalled = errors.New("pitcrew is not installed on this cluster")
 
 var errBehind = errors.New("objects are still changing")
 
-var nodeResource = corev1.SchemeGroupVersion.WithResource("nodes")
-
-// kind is one of the kinds that a Snapshot is made from.
-type kind struct {
-	resource string
-	example  runtime.Object
-	add      func(*Objects, metav1.Object)
-}
-
-func kindOf[T any, P interface {
-	*T
-	runtime.Object
-	metav1.Object
-}](resource string, list func(*Objects) *[]P) kind {
-	return kind{resource: resource, example: P(new(T)), add: func(o *Objects, object metav1.Object) {
-		if typed, ok := object.(P); ok {
-			*list(o) = append(*list(o), typed)
-		}
-	}}
-}
-
-var kinds = slices.Concat(provisioningKinds, serviceKinds, nicKinds, gpuKinds)
-
-var provisioningKinds = []kind{
-	kindOf("dpfoperatorconfigs", func(o *Objects) *[]*operatorv1.DPFOperatorConfig { return &o.Configs }),
-	kindOf("bfbs", func(o *Objects) *[]*provisioningv1.BFB { return &o.Images }),
-	kindOf("dpuclusters", func(o *Objects) *[]*provisioningv1.DPUCluster { return &o.Clusters }),
-	kindOf("dpudiscoveries", func(o *Objects) *[]*provisioningv1.DPUDiscovery { return &o.Discoveries }),
-	kindOf("dpusets", func(o *Objects) *[]*provisioningv1.DPUSet { return &o.Sets }),
-	kindOf("dpunodes", func(o *Objects) *[]*provisioningv1.DPUNode { return &o.DPUNodes }),
-	kindOf("dpudevices", func(o *Objects) *[]*provisioningv1.DPUDevice { return &o.Devices }),
-	kindOf("dpus", func(o *Objects) *[]*provisioningv1.DPU { return &o.DPUs }),
-	kindOf("hostmaintenances", func(o *Objects) *[]*maintenancev1.HostMaintenance { return &o.Maintenances }),
-	kindOf("maintenancepolicies", func(o *Objects) *[]*maintenancev1.MaintenancePolicy { return &o.Policies }),
-}
-
-// mirror keeps a copy of those kinds, and the names of the Nodes.
+// mirror keeps a copy of the kinds that a Source's cluster serves, and of its Nodes.
 type mirror struct {
-	metadata metadata.Interface
+	*Source
 	feeds    []feed
-	nodes    cache.SharedInformer
+	nodeFeed feed
 	// changed holds a token while there is news.
 	changed chan struct{}
 	// failed holds the first error of an informer that is not yet taken.
@@ -86,58 +31,45 @@ type mirror struct {
 }
 
 type feed struct {
-	kind
-	gvr      schema.GroupVersionResource
+	list
 	informer cache.SharedInformer
 }
 
 // versions holds the resource version of each object, for each feed in turn.
 type versions []map[types.UID]string
 
-func newMirror(config *rest.Config) (*mirror, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	httpClient, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, err
+// withMirror runs use on a mirror that is filled and kept current. It returns nil when ctx ends.
+func (s *Source) withMirror(ctx context.Context, use func(context.Context, *mirror)) error {
+	m := &mirror{Source: s, changed: make(chan struct{}, 1), failed: make(chan error, 1)}
+	var running sync.WaitGroup
+	defer running.Wait()
+	// Informers would log over the caller's output.
+	inner, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
+	defer cancel()
+	err := m.start(inner, &running)
+	if err == nil {
+		use(inner, m)
 	}
-	m := &mirror{changed: make(chan struct{}, 1), failed: make(chan error, 1)}
-	if m.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return nil
 	}
-	news := cache.ResourceEventHandlerFuncs{AddFunc: func(any) { m.touch() }, DeleteFunc: func(any) { m.touch() }}
-	m.nodes = metadatainformer.NewFilteredMetadataInformer(m.metadata, nodeResource, metav1.NamespaceAll, 0, nil, nil).Informer()
-	if err := m.prepare(m.nodes, news); err != nil {
-		return nil, err
-	}
-
-	news.UpdateFunc = func(any, any) { m.touch() }
-	scheme := kube.NewScheme()
-	codecs := serializer.NewCodecFactory(scheme)
-	for _, k := range kinds {
-		gvk, err := apiutil.GVKForObject(k.example, scheme)
-		if err != nil {
-			return nil, err
-		}
-		client, err := apiutil.RESTClientForGVK(gvk, true, false, config, codecs, httpClient)
-		if err != nil {
-			return nil, err
-		}
-		informer := cache.NewSharedInformer(cache.NewListWatchFromClient(client, k.resource, metav1.NamespaceAll, fields.Everything()), k.example, 0)
-		if err := m.prepare(informer, news); err != nil {
-			return nil, err
-		}
-		m.feeds = append(m.feeds, feed{kind: k, gvr: gvk.GroupVersion().WithResource(k.resource), informer: informer})
-	}
-	return m, nil
+	return err
 }
 
-func (m *mirror) prepare(informer cache.SharedInformer, news cache.ResourceEventHandler) error {
-	_, err := informer.AddEventHandlerWithOptions(news, cache.HandlerOptions{Logger: new(logr.Discard())})
-	return errors.Join(err,
+func (m *mirror) newFeed(l list) (feed, error) {
+	informer := cache.NewSharedInformer(l.ListWatch, l.example, 0)
+	_, err := informer.AddEventHandlerWithOptions(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(any) { m.touch() }, DeleteFunc: func(any) { m.touch() },
+		UpdateFunc: func(old, updated any) {
+			if !heartbeatOnly(old, updated) {
+				m.touch()
+			}
+		},
+	}, cache.HandlerOptions{Logger: new(logr.Discard())})
+	return feed{l, informer}, errors.Join(err,
 		informer.SetTransform(func(item any) (any, error) {
 			if object, ok := item.(metav1.Object); ok {
-				object.SetManagedFields(nil)
+				trim(object)
 			}
 			return item, nil
 		}),
@@ -153,6 +85,12 @@ func (m *mirror) prepare(informer cache.SharedInformer, news cache.ResourceEvent
 	)
 }
 
+func heartbeatOnly(old, updated any) bool {
+	a, isNode := old.(*corev1.Node)
+	b, _ := updated.(*corev1.Node)
+	return isNode && b != nil && maps.Equal(a.Labels, b.Labels) && equality.Semantic.DeepEqual(a.Spec, b.Spec) && equality.Semantic.DeepEqual(a.Status, b.Status)
+}
+
 func (m *mirror) touch() {
 	select {
 	case m.changed <- struct{}{}:
@@ -161,14 +99,23 @@ func (m *mirror) touch() {
 }
 
 // start fills the mirror and keeps it current until ctx ends. Its goroutines join running.
-func (m *mirror) start(ctx context.Context, running *sync.WaitGroup) error {
-	informers := []cache.SharedInformer{m.nodes}
-	for _, f := range m.feeds {
+func (m *mirror) start(ctx context.Context, running *sync.WaitGroup) (err error) {
+	if m.nodeFeed, err = m.newFeed(m.nodes); err != nil {
+		return err
+	}
+	informers := []cache.SharedInformer{m.nodeFeed.informer}
+	for _, l := range m.lists {
 		// An informer would wait in silence for a kind that is not there.
-		if err := m.probe(ctx, f.gvr); err != nil {
+		if _, err := m.list(ctx, l, 1); l.absent(err) {
+			continue
+		} else if err != nil {
 			return err
 		}
-		informers = append(informers, f.informer)
+		f, err := m.newFeed(l)
+		if err != nil {
+			return err
+		}
+		m.feeds, informers = append(m.feeds, f), append(informers, f.informer)
 	}
 	for _, informer := range informers {
 		running.Go(func() { informer.RunWithContext(ctx) })
@@ -189,40 +136,44 @@ func (m *mirror) start(ctx context.Context, running *sync.WaitGroup) error {
 	return nil
 }
 
-func (m *mirror) probe(ctx context.Context, resource schema.GroupVersionResource) error {
-	_, err := m.list(ctx, resource, 1)
+// probe returns an error if the API server cannot be read.
+func (m *mirror) probe(ctx context.Context) error {
+	_, err := m.list(ctx, m.lists[0], 1)
 	return err
 }
 
 // list asks the API server itself, for a consistent answer.
-func (m *mirror) list(ctx context.Context, resource schema.GroupVersionResource, limit int64) ([]metav1.PartialObjectMetadata, error) {
+func (m *mirror) list(ctx context.Context, l list, limit int64) ([]metav1.PartialObjectMetadata, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := m.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: limit})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("%w: it has no CRD %s", ErrNotInstalled, resource.GroupResource())
-	case err != nil:
-		return nil, fmt.Errorf("reading the cluster: %w", err)
+	found, err := m.metadata.Resource(l.gvr).List(ctx, metav1.ListOptions{Limit: limit})
+	if err != nil {
+		return nil, l.explain(err)
 	}
-	return list.Items, nil
+	return found.Items, nil
 }
 
 // read returns what the mirror holds now.
 func (m *mirror) read() (Objects, versions) {
-	objects := Objects{Nodes: sets.New(m.nodes.GetStore().ListKeys()...)}
+	objects := newObjects()
+	m.nodeFeed.readInto(&objects)
 	held := make(versions, len(m.feeds))
 	for i, f := range m.feeds {
-		items := f.informer.GetStore().List()
-		held[i] = make(map[types.UID]string, len(items))
-		for _, item := range items {
-			if object, ok := item.(metav1.Object); ok {
-				f.add(&objects, object)
-				held[i][object.GetUID()] = object.GetResourceVersion()
-			}
-		}
+		held[i] = f.readInto(&objects)
 	}
 	return objects, held
+}
+
+func (f feed) readInto(objects *Objects) map[types.UID]string {
+	items := f.informer.GetStore().List()
+	held := make(map[types.UID]string, len(items))
+	for _, item := range items {
+		if object, ok := item.(metav1.Object); ok {
+			f.add(objects, object)
+			held[object.GetUID()] = object.GetResourceVersion()
+		}
+	}
+	return held
 }
 
 // confirm checks that the API server has exactly the versions that read returned.
@@ -232,7 +183,7 @@ func (m *mirror) read() (Objects, versions) {
 // after the first of these requests had it at that instant, and so had they all.
 func (m *mirror) confirm(ctx context.Context, held versions) error {
 	for i, f := range m.feeds {
-		items, err := m.list(ctx, f.gvr, 0)
+		items, err := m.list(ctx, f.list, 0)
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Paused bool `json:"paused"`
 	// PausedBy names those policies.
 	PausedBy []string `json:"pausedBy"`
+	// Policies has those with a budget, windows, canaries or a halt. It is left out if none has.
+	Policies []Policy `json:"policies,omitempty"`
 	// Stalled is true while any host is.
 	Stalled bool    `json:"stalled"`
 	Totals  Totals  `json:"totals"`
@@ -122,7 +124,9 @@ type Blocker struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 	// Host names the host that the object belongs to, if any.
-	Host    string `json:"host,omitempty"`
+	Host string `json:"host,omitempty"`
+	// Reason is that of the object's Ready condition, if the message is too.
+	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message"`
 	// Failed is true if the object is in error or past a deadline, and so may need a person.
 	Failed bool      `json:"failed"`
@@ -133,6 +137,7 @@ type Blocker struct {
 const (
 	KindConfig      = "DPFOperatorConfig"
 	KindImage       = "BFB"
+	KindSoftware    = "BlueFieldSoftware"
 	KindDPUCluster  = "DPUCluster"
 	KindDiscovery   = "DPUDiscovery"
 	KindSet         = "DPUSet"
@@ -140,6 +145,7 @@ const (
 	KindDevice      = "DPUDevice"
 	KindDPU         = "DPU"
 	KindMaintenance = "HostMaintenance"
+	KindPolicy      = "MaintenancePolicy"
 	// KindAPIServer says that the snapshot cannot be vouched for.
 	KindAPIServer = "APIServer"
 )

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +20,7 @@ import (
 type Objects struct {
 	Configs      []*operatorv1.DPFOperatorConfig
 	Images       []*provisioningv1.BFB
+	Software     []*provisioningv1.BlueFieldSoftware
 	Clusters     []*provisioningv1.DPUCluster
 	Discoveries  []*provisioningv1.DPUDiscovery
 	Sets         []*provisioningv1.DPUSet
@@ -29,8 +32,11 @@ type Objects struct {
 	ServiceObjects
 	NICObjects
 	GPUObjects
+	DataplaneObjects
 	// Nodes holds the names of the cluster's Nodes.
 	Nodes sets.Set[string]
+	// NodeStates holds the Nodes by name. Of their status, only the conditions are kept.
+	NodeStates map[string]*corev1.Node
 }
 
 // Summarize returns the Snapshot of some objects. It does not change them.
@@ -42,9 +48,7 @@ func Summarize(o Objects) Snapshot {
 		sets:     byKey(o.Sets),
 	}
 	for _, policy := range sorted(o.Policies) {
-		if policy.Spec.Paused {
-			s.Paused, s.PausedBy = true, append(s.PausedBy, policy.Name)
-		}
+		s.addPolicy(policy)
 	}
 	for _, config := range sorted(o.Configs) {
 		s.block(KindConfig, config, "", unready(config, config.Status.Conditions))
@@ -57,6 +61,13 @@ func Summarize(o Objects) Snapshot {
 	}
 	for _, image := range sorted(o.Images) {
 		s.addImage(image)
+	}
+	for _, software := range sorted(o.Software) {
+		l := unready(software, software.Status.Conditions)
+		if l != nil {
+			l.failed = meta.IsStatusConditionTrue(software.Status.Conditions, provisioningv1.BFBCondError)
+		}
+		s.block(KindSoftware, software, "", l)
 	}
 
 	// The first thing to block a host is what the host is said to wait for.
@@ -74,6 +85,7 @@ func Summarize(o Objects) Snapshot {
 	s.addServices(o.ServiceObjects)
 	s.addNICs(o.NICObjects)
 	s.addGPUs(o.GPUObjects)
+	s.addDataplane(o.DataplaneObjects)
 	return s.finish()
 }
 
@@ -99,7 +111,7 @@ func (s *summary) block(kind string, object metav1.Object, hostName string, l *l
 	}
 	blocker := Blocker{
 		Kind: kind, Namespace: object.GetNamespace(), Name: Printable(object.GetName()), Host: Printable(hostName),
-		Message: l.text(), Failed: l.failed, Since: l.since.UTC(),
+		Reason: Printable(l.reason), Message: l.text(), Failed: l.failed, Since: l.since.UTC(),
 	}
 	s.Blockers = append(s.Blockers, blocker)
 	if hostName == "" {

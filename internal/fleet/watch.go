@@ -7,10 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 )
 
@@ -31,22 +29,31 @@ const (
 // has confirmed that it is current. Watch returns nil when ctx ends, and
 // outlasts an API server that goes away after the start.
 func Watch(ctx context.Context, config *rest.Config, onChange func(Snapshot)) error {
-	m, err := newMirror(config)
+	source, err := NewSource(config)
 	if err != nil {
 		return err
 	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	// Informers would log over the caller's output.
-	inner, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
-	defer cancel()
-	if err = m.start(inner, &running); err == nil {
-		follow(inner, m, onChange)
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
+	return source.withMirror(ctx, func(ctx context.Context, m *mirror) { follow(ctx, m, onChange) })
+}
+
+// Observe calls see with the objects as they are, then after each change, and every few seconds
+// without one. While the API server cannot be read, see gets the last objects and the error. It must
+// not change them. Observe returns nil when ctx ends.
+func (s *Source) Observe(ctx context.Context, see func(Objects, error)) error {
+	return s.withMirror(ctx, func(ctx context.Context, m *mirror) {
+		var unreachable error
+		for ctx.Err() == nil {
+			objects, _ := m.read()
+			see(objects, unreachable)
+			select {
+			case <-ctx.Done():
+			case <-m.changed:
+				unreachable = nil
+			case <-time.After(heartbeat):
+				unreachable = m.probe(ctx)
+			}
+		}
+	})
 }
 
 func follow(ctx context.Context, m *mirror, onChange func(Snapshot)) {
@@ -91,7 +98,7 @@ func awaitNews(ctx context.Context, m *mirror, inDoubt bool) error {
 	case <-time.After(pace):
 	}
 	if inDoubt {
-		return m.probe(ctx, m.feeds[0].gvr)
+		return m.probe(ctx)
 	}
 	for {
 		select {
@@ -100,7 +107,7 @@ func awaitNews(ctx context.Context, m *mirror, inDoubt bool) error {
 		case <-m.changed:
 			return nil
 		case <-time.After(heartbeat):
-			if err := m.probe(ctx, m.feeds[0].gvr); err != nil {
+			if err := m.probe(ctx); err != nil {
 				return err
 			}
 		}
@@ -166,6 +173,11 @@ func (e *NotConvergedError) Error() string {
 	fmt.Fprintf(&text, "the fleet has not converged (%v):", e.Cause)
 	if e.Last.Paused {
 		fmt.Fprintf(&text, "\n  the rollout is paused by MaintenancePolicy %s", strings.Join(e.Last.PausedBy, ", "))
+	}
+	for _, policy := range e.Last.Policies {
+		if policy.Hold != nil {
+			fmt.Fprintf(&text, "\n  MaintenancePolicy %s admits no host: %s", policy.Name, policy.Hold.Message)
+		}
 	}
 	for i, blocker := range e.Last.Blockers {
 		if i == blockersShown {
