@@ -70,7 +70,7 @@ func (f *labFlags) addTo(cmd *cobra.Command, hardwareTime time.Duration) {
 	flags.IntVar(&f.Hosts, "hosts", lab.DefaultHosts, "number of hosts")
 	flags.IntVar(&f.Racks, "racks", lab.DefaultRacks, "number of racks")
 	flags.IntVar(&f.DPUsPerHost, "dpus-per-host", 1, "number of DPUs in each host")
-	flags.StringVar(&f.mode, "mode", "zero-trust", "zero-trust (host-trusted is not supported)")
+	flags.StringVar(&f.mode, "mode", "zero-trust", "zero-trust to install cards through their BMCs, or host-trusted to do so from their hosts")
 	flags.DurationVar(&f.HardwareTime, "hardware-time", hardwareTime, "how long a flash and a reboot take together")
 }
 
@@ -81,7 +81,7 @@ func (f *labFlags) options(dir string) (lab.Options, error) {
 	switch f.mode {
 	case "zero-trust":
 	case "host-trusted":
-		return options, fmt.Errorf("--mode %s is not supported: pitcrew installs DPUs only through their BMCs, so use zero-trust", f.mode)
+		options.HostTrusted = true
 	default:
 		return options, fmt.Errorf("--mode must be zero-trust or host-trusted, not %q", f.mode)
 	}

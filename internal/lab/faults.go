@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
@@ -40,7 +41,7 @@ func Faults() []FaultInfo {
 	for _, f := range bmc.Faults {
 		faults = append(faults, FaultInfo{string(f.Fault), anyHardware, f.Help, onCards(func(c *Card) error { return c.BMC.Inject(f.Fault) })})
 	}
-	return append(faults, []FaultInfo{
+	return slices.Concat(faults, trustedFaults(), []FaultInfo{
 		{"bmc-restart", anyHardware, "the BMC restarts now, and loses its tasks", onCards(func(c *Card) error {
 			c.BMC.Restart()
 			return nil
@@ -58,7 +59,7 @@ func Faults() []FaultInfo {
 			return nil
 		}},
 		{"clear", anyHardware, "end the faults of one host or card, or all faults", (*Lab).clearFaults},
-	}...)
+	})
 }
 
 // Fault starts one of Faults. Most last until the fault "clear".
@@ -89,6 +90,9 @@ func (l *Lab) clearFaults(target string) error {
 	for _, host := range hosts {
 		host.ReleaseReboot()
 		host.requests.open()
+		if host.OS != nil {
+			host.OS.Clear()
+		}
 	}
 	if target != "" {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
+	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
@@ -58,10 +59,16 @@ func (l *Lab) startHardware(context.Context) error {
 		}
 		l.hosts = append(l.hosts, host)
 		l.recorder.addHost(host.Name, host.Rack)
+		if o.HostTrusted {
+			host.installOS()
+		}
 		for index := range o.DPUsPerHost {
 			if err := l.startCard(i, index, addresses[i*o.DPUsPerHost+index]); err != nil {
 				return fmt.Errorf("starting a BMC of %s: %w", host.Name, err)
 			}
+		}
+		if o.HostTrusted {
+			host.OS.Boot(host.BootID())
 		}
 	}
 	l.startSavingLedger()
@@ -80,8 +87,9 @@ func (l *Lab) startCard(hostIndex, index int, addr netip.AddrPort) error {
 	serial := config.Serial
 	l.recorder.addCard(host.Name, serial)
 	kubelet := &dpuKubelet{lab: l}
-	machine := arm.New(arm.Config{
+	cores := arm.Config{
 		Serial: serial, InstallTime: times.install, BootTime: times.armBoot, Log: l.log,
+		MemoryGiB: config.MemoryGiB, BlueField4: config.Generation == redfish.BlueField4,
 		OnFlashBegun: func() {
 			l.recorder.flashBegun(host.Name, index)
 			host.flashBegun()
@@ -89,7 +97,13 @@ func (l *Lab) startCard(hostIndex, index int, addr netip.AddrPort) error {
 		OnFlashed:  func(image bfb.Info) { l.recorder.flashed(host.Name, index, image.Versions) },
 		OnFlashCut: func() { l.recorder.flashCut(host.Name, index) },
 		OnKubelet:  kubelet.set,
-	})
+	}
+	host.wire(index, &cores)
+	if l.options.Arm != nil {
+		l.options.Arm(hostIndex, index, &cores)
+	}
+	machine := arm.New(cores)
+	host.plug(config, cores.Firmware, machine)
 	l.onStop(machine.Close)
 	config.Arm = machine
 	server, err := bmc.Start(config)

@@ -5,13 +5,18 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/pitcrew/pitcrew/internal/lab/hostsim"
 )
 
 // Host is a simulated machine with a Node of the same name.
 type Host struct {
 	Name, Rack string
 	Cards      []*Card
+	// OS is what the host's agent sees of it. It is nil in zero-trust mode.
+	OS *hostsim.Host
 
 	lab *Lab
 	// powerOn holds a reboot with the power off, and osUp with only the cards running.
@@ -27,6 +32,9 @@ type Host struct {
 	state hostState
 	// flashed is whether a flash has begun since the last reboot did.
 	flashed bool
+	// agent is the pod of the host's agent, which stopAgent ends. stoppedAgent is the last one that was deleted.
+	agent, stoppedAgent types.UID
+	stopAgent           func()
 
 	// reporting orders the writes to the Node, and guards reported.
 	reporting sync.Mutex
@@ -93,6 +101,9 @@ func (h *Host) reboot(ctx context.Context, cold bool) bool {
 	h.lab.log.Info("Rebooting", "host", h.Name, "cold", cold)
 	h.update(func() { h.state.reachable, h.flashed = false, false })
 	h.lab.tasks.run(h.report)
+	if h.OS != nil {
+		h.OS.Shutdown()
+	}
 	for _, card := range h.Cards {
 		card.Arm.PowerOff()
 	}
@@ -104,10 +115,18 @@ func (h *Host) reboot(ctx context.Context, cold bool) bool {
 		card.BMC.HostPowerOn(cold)
 		card.Arm.PowerOn(cold)
 	}
+	for _, card := range h.Cards {
+		if card.Arm.AwaitHostRelease(ctx) != nil {
+			return false
+		}
+	}
 	if !sleep(ctx, splitTime(h.lab.options.HardwareTime).reboot) || !h.osUp.pass(ctx) {
 		return false
 	}
 	h.update(func() { h.state = hostState{reachable: !h.flashed, bootID: string(uuid.NewUUID())} })
+	if h.OS != nil {
+		h.OS.Boot(h.BootID())
+	}
 	h.lab.log.Info("Rebooted", "host", h.Name)
 	h.report(ctx)
 	h.lab.kubelet.wake(h.Name)

@@ -25,6 +25,7 @@ import (
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
+	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
 	"github.com/pitcrew/pitcrew/internal/lab/charts"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
@@ -59,6 +60,8 @@ type Options struct {
 	Hosts, Racks, DPUsPerHost int
 	// DPUClusters defaults to one. The manifests and the lab's files know only the first.
 	DPUClusters int
+	// HostTrusted has the cards installed by agents on their hosts, and not through their BMCs.
+	HostTrusted bool
 	// HardwareTime is how long a flash and the reboot after it take together.
 	HardwareTime time.Duration
 	// MaxUnavailable is maxUnavailableDPUNodes in the manifests. Zero leaves the shipped default.
@@ -70,8 +73,12 @@ type Options struct {
 	ManagerArgs []string
 	// InterceptManager wraps a proxy through which the manager then reaches the management cluster.
 	InterceptManager func(next http.Handler) http.Handler
+	// InterceptHostAgent wraps the requests of a trusted host's agent.
+	InterceptHostAgent func(host *Host, next http.RoundTripper) http.RoundTripper
 	// Card may change each BMC before it starts. Both numbers count from zero.
 	Card func(host, index int, c *bmc.Config)
+	// Arm may change each card's Arm side before it starts.
+	Arm func(host, index int, c *arm.Config)
 	// OneAddress gives each BMC a port on 127.0.0.1, as on a system that has no other loopback address.
 	OneAddress bool
 

@@ -21,7 +21,7 @@ const (
 	upgradeManifest   = "dpu-upgrade.yaml"
 )
 
-// Manifests are the objects of dpu.yaml.
+// Manifests are the objects of dpu.yaml. In host-trusted mode it has no BMCPassword, Discoveries or DPUNodes.
 type Manifests struct {
 	Config *operatorv1.DPFOperatorConfig
 	// BMCPassword and ClusterKubeconfig have their content in Data.
@@ -102,6 +102,7 @@ type manifestValues struct {
 	Namespace                         string
 	APIServer, ImageAddress           netip.AddrPort
 	MaxUnavailable                    int
+	HostTrusted                       bool
 	BMCPassword, DPUClusterKubeconfig []byte
 	Image                             Image
 	Charts                            chartValues
@@ -119,7 +120,11 @@ func (l *Lab) writeManifests() error {
 		Namespace: Namespace, APIServer: l.management.Addr(), ImageAddress: l.manager.images, MaxUnavailable: l.options.MaxUnavailable,
 		// A BMC wants 13 to 20 characters of several classes.
 		BMCPassword: []byte("Lab-1-" + rand.Text()[:12]), DPUClusterKubeconfig: kubeconfig,
-		Scans: l.scans, Hosts: l.hosts, Image: l.images[0], Charts: l.chartValues(),
+		Scans: l.scans, Hosts: l.hosts, Image: l.images[0], Charts: l.chartValues(), HostTrusted: l.options.HostTrusted,
+	}
+	if values.HostTrusted {
+		// The hosts' agents find the cards, and make the DPUNodes.
+		values.Scans, values.Hosts = nil, nil
 	}
 	if err := errors.Join(l.WriteManifest(ServicesManifest, values), l.WriteManifest(DeploymentManifest, values)); err != nil {
 		return err

@@ -23,7 +23,7 @@ func (v *visit) prepareForHost(ctx context.Context) (outcome, error) {
 	if result, err := v.checkInterface(ctx); err != nil || result.kind != kindDone {
 		return result, err
 	}
-	if err := install.EnsureRights(ctx, v.Direct, v.dpu); err != nil {
+	if err := install.Grant(ctx, v.Direct, v.dpu, v.Inputs); err != nil {
 		v.comeBackIn(retryInterval)
 		return waiting("APIServerError", "%v", err), nil
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
 	"github.com/pitcrew/pitcrew/internal/dpu/node"
 )
 
@@ -37,6 +38,9 @@ func (in Inputs) trustedHost() *Problem {
 	case want != nil && (has == nil || has.Enabled == nil || *has.Enabled != *want):
 		return refuse(wait("SecureBootMismatch",
 			"secureBoot is %t, which the card's boot log does not show, and host-trusted mode cannot change it; change it on the card, or leave the field out", *want))
+	case in.Flavor != nil && flavor.HoldsHost(in.Flavor):
+		return refuse(wait(provisioningv1.ReasonDPUFlavorRequiresZeroTrustMode,
+			"DPUFlavor %s sets DELAY_HOST_OS_INIT=0x3: the host would wait for a DPU that needs the host to reach the API server", in.Flavor.Name))
 	}
 	return nil
 }

@@ -74,4 +74,6 @@ func (d Device) Status(files Files) (Status, error) {
 
 // OpenBoot resets the card's Arm cores, which then boot what is written: a BFB, and behind
 // it the bf.cfg. From here on the card's OS is lost. Only one writer can have it open.
-func (d Device) OpenBoot(files Files) (io.WriteCloser, error) { return files.OpenDevice(d.path("boot")) }
+func (d Device) OpenBoot(files Files) (io.WriteCloser, error) {
+	return files.OpenDevice(d.path("boot"))
+}

@@ -1,23 +1,27 @@
 {{define "site" -}}
-# Fleet-wide settings. Cards are installed through their BMCs.
+# Fleet-wide settings. Cards are installed {{if .HostTrusted}}by an agent on each host{{else}}through their BMCs{{end}}.
 apiVersion: operator.dpu.nvidia.com/v1alpha1
 kind: DPFOperatorConfig
 metadata:
   name: dpfoperatorconfig
   namespace: {{.Namespace}}
 spec:
-  deploymentMode: zero-trust
+  deploymentMode: {{if .HostTrusted}}host-trusted{{else}}zero-trust{{end}}
   overrides:
     # Where a DPU's agent finds this cluster.
     kubernetesAPIServerVIP: {{.APIServer.Addr}}
     kubernetesAPIServerPort: {{.APIServer.Port}}
   provisioningController:
     installInterface:
+{{- if .HostTrusted}}
+      installViaHostAgent: {}
+{{- else}}
       installViaRedfish:
         # The DPUNodes are written out below.
         skipDPUNodeDiscovery: true
+{{- end}}
     registry:
-      # Where BMCs and DPUs find the manager.
+      # Where {{if .HostTrusted}}hosts{{else}}BMCs and DPUs{{end}} find the manager.
       loadBalancerAddress: http://{{.ImageAddress}}
 {{- if .MaxUnavailable}}
     # How many hosts may be out of service at once.
@@ -34,6 +38,7 @@ spec:
   cniInstaller: {disable: true}
   sfcController: {disable: true}
   monitoring: {disable: true}
+{{- if not .HostTrusted}}
 ---
 # The password that replaces each BMC's factory password.
 apiVersion: v1
@@ -43,6 +48,7 @@ metadata:
   namespace: {{.Namespace}}
 data:
   password: {{base64 .BMCPassword}}
+{{- end}}
 ---
 # The manager's kubeconfig for the cluster that the DPUs join.
 apiVersion: v1
