@@ -77,14 +77,12 @@ func TestWhatIsNotTheCardIsNamedAndLeftAlone(t *testing.T) {
 	require.NoError(t, stranger.Inject(sim.NotBlueField))
 	r.declare("mt2", stranger, "")
 	r.awaitReason("mt2", ReasonNotBlueField)
-	newer := r.add("mt3", sim.Config{Generation: redfish.BlueField4})
-	d := r.awaitReason("mt3", ReasonUnsupported, "BlueField-4")
-	assert.True(t, needsPerson(d))
-	assert.Equal(t, provisioningv1.DPUTypeBlueField4, d.Status.DPUType)
-	assert.Zero(t, stranger.Stats().CredentialsSeen+newer.Stats().CredentialsSeen)
+	assert.Zero(t, stranger.Stats().CredentialsSeen)
 
 	r.add("mt4", sim.Config{Generation: redfish.BlueField2})
-	assert.True(t, needsPerson(r.awaitReason("mt4", ReasonUnsupported, "BlueField-2")))
+	d := r.awaitReason("mt4", ReasonUnsupported, "BlueField-2")
+	assert.True(t, needsPerson(d))
+	assert.Equal(t, provisioningv1.DPUTypeBlueField2, d.Status.DPUType)
 }
 
 func TestADeviceWithoutAnAddressSaysSo(t *testing.T) {

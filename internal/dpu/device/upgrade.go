@@ -68,6 +68,8 @@ func decideFirmware(f facts) verdict {
 	version, err := redfish.ParseVersion(running)
 	var v verdict
 	switch {
+	case f.seen.inventory.Generation == redfish.BlueField4:
+		v = verdict{upgrade: &upgrade{}} // Its firmware comes with its BlueFieldSoftware.
 	case err != nil:
 		v = verdict{reason: ReasonFirmwareUnknown, needsPerson: true, message: fmt.Sprintf("cannot tell whether the BMC's firmware is at least %s: %v", MinimumFirmware, err)}
 	case !version.Less(MinimumFirmware):

@@ -109,21 +109,21 @@ func TestStrangersGetNoPasswordAndUnreadableCardsAreNamed(t *testing.T) {
 	r.plug(1, 1, sim.Config{})
 	stranger := r.plug(2, 2, sim.Config{})
 	require.NoError(t, stranger.Inject(sim.NotBlueField))
-	newer := r.plug(3, 3, sim.Config{Generation: redfish.BlueField4})
+	older := r.plug(3, 3, sim.Config{Generation: redfish.BlueField2})
 	busy := r.plug(4, 4, sim.Config{})
 	require.NoError(t, busy.Inject(sim.GatewayTimeout))
 	r.discover(5)
 
 	message := r.awaitScan(ReasonUnreadable, 1)
-	assert.Contains(t, message, newer.Addr().String()+" is a BlueField-4")
+	assert.Contains(t, message, older.Addr().String()+" is a BlueField-2")
 	assert.Regexp(t, busy.Addr().String()+".* 504", message)
 	assert.NotContains(t, message, stranger.Addr().String())
-	assert.Zero(t, stranger.Stats().CredentialsSeen+newer.Stats().CredentialsSeen+busy.Stats().CredentialsSeen)
+	assert.Zero(t, stranger.Stats().CredentialsSeen+busy.Stats().CredentialsSeen)
 
 	busy.Clear()
 	message = r.awaitScan(ready, 2)
 	assert.NotContains(t, message, "504")
-	assert.Contains(t, message, "BlueField-4")
+	assert.Contains(t, message, "is a BlueField-2")
 }
 
 func TestAHangingBMCHoldsUpNoOther(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package redfish is a client for the BMC of a BlueField-3.
+// Package redfish is a client for the BMC of a BlueField-3 or -4.
 //
 // A call is sent once and never repeated. Credentials travel only on a
 // connection whose service root, read without them, named a BlueField; they
@@ -8,6 +8,8 @@ package redfish
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,7 +20,7 @@ import (
 	"time"
 )
 
-// The account of a BlueField-3 BMC as it leaves the factory.
+// The account of a BlueField-3 BMC as it leaves the factory. That of a BlueField-4 has another name: see Generation.User.
 const (
 	User            = "root"
 	FactoryPassword = "0penBmc"
@@ -37,11 +39,13 @@ const (
 	maxResponse = 1 << 20
 )
 
+// Names in braces differ between generations, and are filled in by resolve.
 const (
 	rootPath    = "/redfish/v1"
-	chassisPath = rootPath + "/Chassis/Card1"
-	systemPath  = rootPath + "/Systems/Bluefield"
-	managerPath = rootPath + "/Managers/Bluefield_BMC"
+	chassisPath = rootPath + "/Chassis/{chassis}"
+	adapterPath = chassisPath + "/NetworkAdapters/{adapter}"
+	systemPath  = rootPath + "/Systems/{system}"
+	managerPath = rootPath + "/Managers/{manager}"
 	updatePath  = rootPath + "/UpdateService"
 	tasksPath   = rootPath + "/TaskService/Tasks"
 )
@@ -52,7 +56,12 @@ type Client struct {
 	password string
 	serial   string
 	refused  atomic.Bool
+	// verify is nil if any certificate will do.
+	verify Verifier
 }
+
+// Verifier accepts or refuses the certificates that a BMC has presented, its own first.
+type Verifier func(chain []*x509.Certificate) error
 
 // Option configures a Client.
 type Option func(*Client)
@@ -60,6 +69,11 @@ type Option func(*Client)
 // WithPassword makes the client log in with this password.
 func WithPassword(password string) Option {
 	return func(c *Client) { c.password = password }
+}
+
+// WithCertificate makes the client log in with a TLS certificate. Give it no password.
+func WithCertificate(certificate *tls.Certificate) Option {
+	return func(c *Client) { c.link.certificate = certificate }
 }
 
 // WithTimeout bounds each request, and the TLS handshake.
@@ -95,7 +109,13 @@ func New(addr netip.AddrPort, opts ...Option) *Client {
 // serial is empty, it checks on every new connection that the card has that
 // serial number, and fails with a *WrongCardError before it does anything else.
 func (c *Client) As(password, serial string) *Client {
-	return &Client{link: c.link, password: password, serial: serial}
+	return &Client{link: c.link, password: password, serial: serial, verify: c.verify}
+}
+
+// Trusting returns a client on the same connection that sends nothing but the
+// read of the service root to a BMC that verify refuses. It fails with an *UntrustedError.
+func (c *Client) Trusting(verify Verifier) *Client {
+	return &Client{link: c.link, password: c.password, serial: c.serial, verify: verify}
 }
 
 // Addr returns the BMC's address.
@@ -138,13 +158,15 @@ func (c *Client) get(ctx context.Context, path string, into any) error {
 
 // do sends a request with credentials, once the other end is known to be the right card.
 func (c *Client) do(ctx context.Context, r request, into any) error {
-	return c.withPeer(ctx, func(p *peer) error {
-		if c.serial != "" {
-			if _, err := c.card(ctx, p, false); err != nil {
-				return err
+	return observed(r.method, func() error {
+		return c.withPeer(ctx, func(p *peer) error {
+			if c.serial != "" {
+				if _, err := c.card(ctx, p, false); err != nil {
+					return err
+				}
 			}
-		}
-		return c.send(ctx, r, into)
+			return c.send(ctx, r, into)
+		})
 	})
 }
 
@@ -158,11 +180,20 @@ func (c *Client) withPeer(ctx context.Context, fn func(*peer) error) error {
 	if err != nil {
 		return err
 	}
+	if c.verify != nil {
+		if err := c.verify(p.chain); err != nil {
+			c.link.drop() // The next connection may show another certificate.
+			return &UntrustedError{Addr: c.Addr(), Fingerprint: Fingerprint(p.chain[0]), Err: err}
+		}
+	}
 	return fn(p)
 }
 
-func (c *Client) send(ctx context.Context, r request, into any) error {
-	if c.password == "" {
+func (c *Client) send(ctx context.Context, r request, into any) (err error) {
+	if r.path, err = c.resolve(ctx, r.path); err != nil {
+		return err
+	}
+	if c.password == "" && c.link.certificate == nil {
 		return fmt.Errorf("%s %s needs a password, and the client has none", r.method, r.path)
 	}
 	if c.Refused() {

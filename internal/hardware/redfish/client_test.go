@@ -62,7 +62,7 @@ func TestCredentialsGoOnlyToASupportedBlueField(t *testing.T) {
 		`{"Product":"Blade B420","Vendor":"Example"}`:  redfish.ErrNotBlueField,
 		`{"Vendor":"Nvidia"}`:                          redfish.ErrNotBlueField,
 		`<html>a printer</html>`:                       redfish.ErrNotBlueField,
-		`{"Product":"B4240","Vendor":"Nvidia"}`:        redfish.ErrUnsupported,
+		`{"Product":"BlueField-2","Vendor":"Nvidia"}`:        redfish.ErrUnsupported,
 		`{"Product":"BlueField-4"}`:                    redfish.ErrUnsupported,
 	} {
 		_, err := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -74,7 +74,7 @@ func TestCredentialsGoOnlyToASupportedBlueField(t *testing.T) {
 }
 
 func TestOtherGenerationsAreRefusedByName(t *testing.T) {
-	for generation, name := range map[redfish.Generation]string{redfish.BlueField2: "BlueField-2", redfish.BlueField4: "BlueField-4"} {
+	for generation, name := range map[redfish.Generation]string{redfish.BlueField2: "BlueField-2", 5: "BlueField-5"} {
 		s := simulate(t, bmc.Config{Serial: "MT1", Password: password, Generation: generation})
 		_, err := dial(t, s.Addr()).Inventory(t.Context())
 		require.ErrorIs(t, err, redfish.ErrUnsupported)

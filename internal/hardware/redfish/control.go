@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -41,13 +42,74 @@ func (c *Client) LastReset(ctx context.Context) (string, error) {
 	return manager.LastResetTime, err
 }
 
-// OSRunning reports whether the Arm cores have booted an operating system.
-func (c *Client) OSRunning(ctx context.Context) (bool, error) {
+// Clock returns the BMC's time, in its own words. See Elapsed.
+func (c *Client) Clock(ctx context.Context) (string, error) {
+	var manager struct{ DateTime string }
+	err := c.get(ctx, managerPath, &manager)
+	return manager.DateTime, err
+}
+
+// ArmState is what the Arm cores are doing.
+type ArmState struct {
+	// OSRunning is true once they have booted an operating system, and Halted once they have shut down.
+	OSRunning, Halted bool
+}
+
+// Arm reads the state of the Arm cores.
+func (c *Client) Arm(ctx context.Context) (ArmState, error) {
 	var system struct {
+		PowerState   string
+		Status       struct{ State string }
 		BootProgress struct{ LastState, OemLastState string }
 	}
 	err := c.get(ctx, systemPath, &system)
-	return system.BootProgress.LastState == "OSRunning" || system.BootProgress.OemLastState == "OsIsRunning", err
+	return ArmState{
+		OSRunning: system.BootProgress.LastState == "OSRunning" || system.BootProgress.OemLastState == "OsIsRunning",
+		Halted:    system.PowerState == "Paused" || system.PowerState == "Off" || system.Status.State == "StandbyOffline",
+	}, err
+}
+
+// OSRunning reports whether the Arm cores have booted an operating system.
+func (c *Client) OSRunning(ctx context.Context) (bool, error) {
+	state, err := c.Arm(ctx)
+	return state.OSRunning, err
+}
+
+// Mode reads the card's mode.
+func (c *Client) Mode(ctx context.Context) (Mode, error) {
+	var inv Inventory
+	for _, read := range []func(context.Context, *Inventory) error{c.readOEM, c.readBIOS} {
+		if err := read(ctx, &inv); err != nil && !errors.Is(err, ErrNotFound) {
+			return ModeUnknown, err
+		}
+	}
+	return inv.Mode, nil
+}
+
+// SetMode sets the mode that the card has after its next power cycle.
+func (c *Client) SetMode(ctx context.Context, mode Mode) error {
+	return c.do(ctx, jsonRequest(http.MethodPost, systemPath+"/Oem/Nvidia/Actions/Mode.Set", struct{ Mode Mode }{mode}), nil)
+}
+
+// SecureBoot is the state of UEFI Secure Boot.
+type SecureBoot struct {
+	// Current is how the card booted, and Next what it is set to.
+	Current, Next bool
+}
+
+// SecureBoot reads the state of Secure Boot.
+func (c *Client) SecureBoot(ctx context.Context) (SecureBoot, error) {
+	var boot struct {
+		SecureBootCurrentBoot string
+		SecureBootEnable      bool
+	}
+	err := c.get(ctx, systemPath+"/SecureBoot", &boot)
+	return SecureBoot{Current: boot.SecureBootCurrentBoot == "Enabled", Next: boot.SecureBootEnable}, err
+}
+
+// SetSecureBoot switches Secure Boot. It takes effect after two restarts of the Arm cores.
+func (c *Client) SetSecureBoot(ctx context.Context, on bool) error {
+	return c.do(ctx, jsonRequest(http.MethodPatch, systemPath+"/SecureBoot", struct{ SecureBootEnable bool }{on}), nil)
 }
 
 // RouteRshimToBMC takes the rshim, through which an OS is installed, from the

@@ -19,8 +19,8 @@ import (
 var (
 	// ErrNotBlueField means that the endpoint answered, but not as a BlueField's BMC.
 	ErrNotBlueField = errors.New("not a BlueField BMC")
-	// ErrUnsupported means a BlueField of another generation than 3.
-	ErrUnsupported = errors.New("only BlueField-3 is supported")
+	// ErrUnsupported means a BlueField of another generation than 3 or 4.
+	ErrUnsupported = errors.New("only BlueField-3 and BlueField-4 are supported")
 	// ErrUnauthorized means that the password was refused, or the account is locked.
 	ErrUnauthorized = errors.New("login refused")
 	// ErrPasswordChangeRequired means that the password is right, but good for nothing except replacing it.
@@ -171,4 +171,25 @@ type WrongCardError struct {
 
 func (e *WrongCardError) Error() string {
 	return fmt.Sprintf("the card at %s has serial number %s, not %s", e.Addr, e.Got, e.Want)
+}
+
+// UntrustedError means that the BMC's certificate was refused. It has been sent no credentials.
+type UntrustedError struct {
+	Addr        netip.AddrPort
+	Fingerprint string
+	Err         error
+}
+
+func (e *UntrustedError) Error() string {
+	return fmt.Sprintf("the BMC at %s presents a certificate with SHA-256 %s, %v", e.Addr, e.Fingerprint, e.Err)
+}
+
+// Unwrap returns the verifier's error.
+func (e *UntrustedError) Unwrap() error { return e.Err }
+
+// Refused reports whether the BMC has turned a request down, so that it has certainly not been
+// carried out. An update in progress does not count: it may stem from a request that seemed lost.
+func Refused(err error) bool {
+	answer, ok := errors.AsType[*StatusError](err)
+	return ok && answer.Code < http.StatusInternalServerError && !errors.Is(err, ErrUpdateInProgress)
 }

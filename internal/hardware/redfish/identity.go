@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,14 @@ func (g Generation) String() string {
 		return "BlueField of unknown generation"
 	}
 	return fmt.Sprintf("BlueField-%d", int(g))
+}
+
+// User returns the name of the administrator's account.
+func (g Generation) User() string {
+	if g == BlueField4 {
+		return "admin"
+	}
+	return User
 }
 
 var generationPattern = regexp.MustCompile(`(?i)bluefield[- _]?([2-9])\b`)
@@ -76,7 +85,7 @@ func (l *link) identify(ctx context.Context) (*peer, error) {
 	if l.peer != nil {
 		return l.peer, nil
 	}
-	certificate, err := l.dial(ctx)
+	chain, err := l.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +111,10 @@ func (l *link) identify(ctx context.Context) (*peer, error) {
 	default:
 		return nil, fmt.Errorf("%s is %w: it calls itself %.60q", l.addr, ErrNotBlueField, product.Name)
 	}
-	if product.Generation != GenerationUnknown && product.Generation != BlueField3 {
+	if product.Generation != GenerationUnknown && product.Generation != BlueField3 && product.Generation != BlueField4 {
 		return nil, &UnsupportedError{Addr: l.addr.String(), Generation: product.Generation}
 	}
-	l.peer = &peer{product: product, certificate: certificate}
+	l.peer = &peer{product: product, chain: chain, names: namesOf(product.Generation)}
 	return l.peer, nil
 }
 
@@ -153,7 +162,7 @@ func (c *Client) card(ctx context.Context, p *peer, afresh bool) (Card, error) {
 	switch {
 	case c.serial != "" && !strings.EqualFold(p.card.Serial, clean(c.serial)):
 		return *p.card, &WrongCardError{Addr: c.Addr(), Want: c.serial, Got: p.card.Serial}
-	case p.card.Generation != BlueField3:
+	case p.card.Generation != cmp.Or(p.product.Generation, BlueField3):
 		return *p.card, &UnsupportedError{Addr: c.Addr().String(), Generation: p.card.Generation}
 	}
 	return *p.card, nil
@@ -162,7 +171,7 @@ func (c *Client) card(ctx context.Context, p *peer, afresh bool) (Card, error) {
 // SetPassword replaces the account's password. It works while the BMC demands a
 // change, on a client without a serial number to check. Use As for later calls.
 func (c *Client) SetPassword(ctx context.Context, password string) error {
-	r := jsonRequest(http.MethodPatch, rootPath+"/AccountService/Accounts/"+User, map[string]string{"Password": password})
+	r := jsonRequest(http.MethodPatch, rootPath+"/AccountService/Accounts/{user}", map[string]string{"Password": password})
 	r.secret = password
 	return c.do(ctx, r, nil)
 }

@@ -46,7 +46,11 @@ func (c *Client) Inventory(ctx context.Context) (Inventory, error) {
 		return Inventory{}, err
 	}
 	inv := Inventory{Card: card}
-	for _, read := range []func(context.Context, *Inventory) error{c.readVersions, c.readMAC, c.readSecureBoot, c.readOEM, c.readBIOS} {
+	reads := []func(context.Context, *Inventory) error{c.readVersions, c.readMAC, c.readSecureBoot, c.readOEM, c.readBIOS}
+	if card.Generation == BlueField4 {
+		reads[0] = c.readBlueField4
+	}
+	for _, read := range reads {
 		if err := read(ctx, &inv); err != nil && !errors.Is(err, ErrNotFound) {
 			return Inventory{}, err
 		}
@@ -81,9 +85,15 @@ func (c *Client) readVersions(ctx context.Context, inv *Inventory) (err error) {
 }
 
 func (c *Client) readMAC(ctx context.Context, inv *Inventory) error {
-	var function struct{ Ethernet struct{ MACAddress string } }
-	err := c.get(ctx, chassisPath+"/NetworkAdapters/NvidiaNetworkAdapter/NetworkDeviceFunctions/eth0f0", &function)
-	if mac, parseErr := net.ParseMAC(clean(function.Ethernet.MACAddress)); parseErr == nil && len(mac) == 6 {
+	var function struct {
+		Ethernet struct{ MACAddress, PermanentMACAddress string }
+	}
+	err := c.get(ctx, adapterPath+"/NetworkDeviceFunctions/{function}", &function)
+	address := function.Ethernet.MACAddress
+	if inv.Generation == BlueField4 {
+		address = function.Ethernet.PermanentMACAddress
+	}
+	if mac, parseErr := net.ParseMAC(clean(address)); parseErr == nil && len(mac) == 6 {
 		inv.MAC = mac.String()
 	}
 	return err

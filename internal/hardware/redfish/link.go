@@ -1,10 +1,10 @@
 package redfish
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +20,8 @@ import (
 type link struct {
 	addr                                           netip.AddrPort
 	timeout, dialTimeout, uploadTimeout, keepAlive time.Duration
+	// certificate is the client's, if it has one.
+	certificate *tls.Certificate
 
 	// turn is a lock that a context can give up on. It guards the rest.
 	turn chan struct{}
@@ -30,8 +32,9 @@ type link struct {
 }
 
 type peer struct {
-	product     Product
-	certificate []byte
+	product Product
+	chain   []*x509.Certificate
+	names   names
 	// card is nil until it has been read from this peer.
 	card *Card
 }
@@ -91,8 +94,8 @@ func (l *link) hangUp() {
 
 var errOtherCertificate = errors.New("its certificate changed")
 
-// dial connects, and returns the server's certificate.
-func (l *link) dial(ctx context.Context) (certificate []byte, err error) {
+// dial connects, and returns the server's certificates.
+func (l *link) dial(ctx context.Context) (chain []*x509.Certificate, err error) {
 	ctx, cancel := context.WithTimeout(ctx, l.dialTimeout+l.timeout)
 	defer cancel()
 	raw, err := (&net.Dialer{Timeout: l.dialTimeout}).DialContext(ctx, "tcp", l.addr.String())
@@ -100,14 +103,17 @@ func (l *link) dial(ctx context.Context) (certificate []byte, err error) {
 		return nil, &UnreachableError{Addr: l.addr, Err: err}
 	}
 	secured := tls.Client(raw, &tls.Config{
-		InsecureSkipVerify: true, //nolint:gosec // A BMC ships with a self-signed certificate.
-		MinVersion:         tls.VersionTLS12,
+		InsecureSkipVerify: true, //nolint:gosec // A BMC ships with a self-signed certificate. Each client checks for itself: see Trusting.
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return cmp.Or(l.certificate, &tls.Certificate{}), nil
+		},
+		MinVersion: tls.VersionTLS12,
 		// No BMC offers the post-quantum exchange, whose key share is the costliest part of a hello.
 		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521},
 	})
 	if err = secured.HandshakeContext(ctx); err == nil {
-		certificate = secured.ConnectionState().PeerCertificates[0].Raw
-		if l.peer != nil && !bytes.Equal(l.peer.certificate, certificate) {
+		chain = secured.ConnectionState().PeerCertificates
+		if l.peer != nil && !l.peer.chain[0].Equal(chain[0]) {
 			err = errOtherCertificate
 		}
 	}
@@ -123,7 +129,7 @@ func (l *link) dial(ctx context.Context) (certificate []byte, err error) {
 		_ = raw.Close()
 		return nil, &UnreachableError{Addr: l.addr, Connected: true, Err: err}
 	}
-	return certificate, nil
+	return chain, nil
 }
 
 // exchange sends one request, with credentials unless password is empty. The
@@ -153,7 +159,7 @@ func (l *link) exchange(ctx context.Context, r request, password string) (code i
 		req.Header.Set("Content-Type", r.contentType)
 	}
 	if password != "" {
-		req.SetBasicAuth(User, password)
+		req.SetBasicAuth(l.peer.product.Generation.User(), password)
 	}
 
 	resp, err := l.conn.RoundTrip(req)

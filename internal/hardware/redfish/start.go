@@ -9,3 +9,13 @@ func SameStart(a, b string) bool {
 	timeB, errB := time.Parse(time.RFC3339, b)
 	return a == b || (errA == nil && errB == nil && timeA.Sub(timeB).Abs() <= 2*time.Second)
 }
+
+// Elapsed returns the time between two results of Clock, or zero if either cannot be read.
+func Elapsed(from, to string) time.Duration {
+	start, errFrom := time.Parse(time.RFC3339, from)
+	end, errTo := time.Parse(time.RFC3339, to)
+	if errFrom != nil || errTo != nil {
+		return 0
+	}
+	return end.Sub(start)
+}

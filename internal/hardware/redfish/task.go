@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path"
+	"strings"
 )
-
-// maxTasks is well above the hundred that a BMC keeps.
-const maxTasks = 256
 
 // TaskState is a task's state as the BMC names it.
 type TaskState string
@@ -49,6 +46,9 @@ func (t Task) Running() bool { return !t.Completed() && !t.Failed() }
 // MaybeUpload is false if the task is known to be something other than a firmware upload.
 func (t Task) MaybeUpload() bool { return t.Target == "" || t.Target == uploadPath }
 
+// MaybeFetch is false if the task is known to be something other than the fetch of an image.
+func (t Task) MaybeFetch() bool { return t.Target == "" || strings.Contains(t.Target, "SimpleUpdate") }
+
 // Task reads one task. It fails with ErrNotFound if the BMC has forgotten it.
 func (c *Client) Task(ctx context.Context, id string) (Task, error) {
 	if id == "" || id == "." || id == ".." {
@@ -78,20 +78,13 @@ func (c *Client) Task(ctx context.Context, id string) (Task, error) {
 
 // Tasks reads every task that the BMC remembers, in the BMC's order.
 func (c *Client) Tasks(ctx context.Context) ([]Task, error) {
-	var collection struct {
-		Members []struct {
-			Path string `json:"@odata.id"`
-		}
-	}
-	if err := c.get(ctx, tasksPath, &collection); err != nil {
+	ids, err := c.members(ctx, tasksPath)
+	if err != nil {
 		return nil, err
 	}
-	if len(collection.Members) > maxTasks {
-		return nil, fmt.Errorf("the BMC at %s lists more than %d tasks", c.Addr(), maxTasks)
-	}
 	var tasks []Task
-	for _, member := range collection.Members {
-		task, err := c.Task(ctx, path.Base(member.Path))
+	for _, id := range ids {
+		task, err := c.Task(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}

@@ -21,6 +21,10 @@ const uploadPath = updatePath + "/update-multipart"
 // it. imageURI is host:port/path; a leading http:// is dropped, as the BMC wants.
 // After any error but a 4xx answer the install may have begun: look at Tasks.
 func (c *Client) InstallOS(ctx context.Context, imageURI string) (taskID string, err error) {
+	return c.fetch(ctx, imageURI, "DPU_OS")
+}
+
+func (c *Client) fetch(ctx context.Context, imageURI, target string) (taskID string, err error) {
 	imageURI = strings.TrimPrefix(imageURI, "http://")
 	if imageURI == "" || strings.Contains(imageURI, "://") {
 		return "", errors.New("the image must be served over plain HTTP, at host:port/path")
@@ -28,7 +32,7 @@ func (c *Client) InstallOS(ctx context.Context, imageURI string) (taskID string,
 	r := jsonRequest(http.MethodPost, updatePath+"/Actions/UpdateService.SimpleUpdate", struct {
 		TransferProtocol, ImageURI string
 		Targets                    []string
-	}{"HTTP", imageURI, []string{"redfish/v1/UpdateService/FirmwareInventory/DPU_OS"}})
+	}{"HTTP", imageURI, []string{"redfish/v1/UpdateService/FirmwareInventory/" + target}})
 	r.secret = imageURI
 	return c.startTask(ctx, r)
 }
@@ -39,6 +43,10 @@ func (c *Client) UploadFirmware(ctx context.Context, file io.Reader, size int64)
 	if size <= 0 || size > MaxFirmwareSize {
 		return "", fmt.Errorf("the firmware file has %d bytes, and a BMC takes from 1 byte to %d MiB", size, MaxFirmwareSize>>20)
 	}
+	return c.upload(ctx, file, size, "{}")
+}
+
+func (c *Client) upload(ctx context.Context, file io.Reader, size int64, options string) (taskID string, err error) {
 	// The framing is built first, so that the length is known and the file need not be held in memory.
 	var framing bytes.Buffer
 	form := multipart.NewWriter(&framing)
@@ -49,7 +57,7 @@ func (c *Client) UploadFirmware(ctx context.Context, file io.Reader, size int64)
 	if err != nil {
 		return "", err
 	}
-	_, parametersErr := io.WriteString(parameters, "{}")
+	_, parametersErr := io.WriteString(parameters, options)
 	_, fileErr := form.CreateFormFile("UpdateFile", "firmware.fwpkg")
 	head := framing.Len()
 	if err := errors.Join(parametersErr, fileErr, form.Close()); err != nil {

@@ -60,11 +60,11 @@ func (s *Server) accountLimits() (lockoutThreshold, minPasswordLength int) {
 func (s *Server) checkPassword(user, password string) bool {
 	a, now := &s.account, s.config.Now()
 	locked := now.Before(a.lockedUntil)
-	if user == "root" && password == s.password() && !locked {
+	if user == s.user() && password == s.password() && !locked {
 		return true
 	}
 	s.stats.FailedLogins++
-	if user != "root" || locked {
+	if user != s.user() || locked {
 		return false
 	}
 	a.failures = append(slices.DeleteFunc(a.failures, func(t time.Time) bool { return now.Sub(t) >= lockoutDuration }), now)
@@ -76,7 +76,10 @@ func (s *Server) checkPassword(user, password string) bool {
 }
 
 func (s *Server) authorize(r *call) (refusal reply, ok bool) {
-	if token := r.Header.Get("X-Auth-Token"); token != "" {
+	// As in OpenBMC, a certificate that logs in leaves the request's other credentials unread.
+	if s.certified(r) {
+		s.stats.CertificateLogins++
+	} else if token := r.Header.Get("X-Auth-Token"); token != "" {
 		i := slices.IndexFunc(s.liveSessions(), func(x *session) bool { return x.token == token })
 		if i < 0 {
 			return unauthorized(), false
@@ -205,12 +208,12 @@ func (s *Server) accountService(*call) object {
 		"ActiveDirectory": directory(),
 		"LDAP":            with(directory(), links(self+"/LDAP", "Certificates")),
 		"MultiFactorAuth": object{"ClientCertificate": object{
-			"Enabled": false, "CertificateMappingAttribute": "CommonName", "RespondToUnauthenticatedClients": true,
+			"Enabled": s.pki.login, "CertificateMappingAttribute": "CommonName", "RespondToUnauthenticatedClients": true,
 			"Certificates": with(typedLink(self+"/MultiFactorAuth/ClientCertificate/Certificates", "#CertificateCollection.CertificateCollection"),
 				object{"Members": nil, "Members@odata.count": 0}),
 		}},
 		"Oem": object{"OpenBMC": with(typedLink(self+"#/Oem/OpenBMC", "#OpenBMCAccountService.v1_0_0.AccountService"), object{
-			"AuthMethods": object{"BasicAuth": true, "SessionToken": true, "XToken": true, "Cookie": false, "TLS": false},
+			"AuthMethods": object{"BasicAuth": true, "SessionToken": true, "XToken": true, "Cookie": false, "TLS": s.pki.login},
 		})},
 	})
 }

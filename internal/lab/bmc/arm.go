@@ -30,7 +30,12 @@ func (a *instantArm) Install(image bfb.Info, _ []byte) {
 	a.running, a.version = true, image.Versions.DOCA
 }
 
-func (a *instantArm) Restart() {}
+func (a *instantArm) InstallFromSeed(image bfb.Info, _ map[string][]byte) { a.Install(image, nil) }
+
+func (a *instantArm) Restart()     {}
+func (a *instantArm) Shutdown()    {}
+func (a *instantArm) PowerOff()    {}
+func (a *instantArm) PowerOn(bool) {}
 
 func (a *instantArm) OS() (running bool, version string) {
 	a.mu.Lock()
@@ -54,16 +59,13 @@ func (s *Server) resetArm(r *call) reply {
 	if body.ResetType == "Nmi" || (!s.armOff && (body.ResetType == "On" || body.ResetType == "ForceOn")) {
 		return success()
 	}
-	s.stats.ArmResets++
-	if t := s.runningTask(); t != nil && t.target == installPath {
-		s.abortTask(errArmReset)
+	switch body.ResetType {
+	case "ForceOff", "GracefulShutdown":
+		return s.stopArm()
+	case "PowerCycle":
+		return s.cyclePower()
 	}
-	s.armOff = body.ResetType == "ForceOff" || body.ResetType == "GracefulShutdown"
-	answer := success()
-	if !s.armOff {
-		answer.before = s.config.Arm.Restart
-	}
-	return answer
+	return s.restartArm(r)
 }
 
 func (s *Server) resetBMC(r *call) reply {
@@ -87,10 +89,19 @@ func (s *Server) resetToDefaults(r *call) reply {
 	if body.ResetToDefaultsType != "ResetAll" {
 		return notAllowed("ResetToDefaultsType", body.ResetToDefaultsType)
 	}
-	s.account, s.bmcRshim = newAccount(""), false
+	s.forgetSettings()
 	answer := success()
 	answer.after = s.Restart
 	return answer
+}
+
+// forgetSettings is a factory reset, after which the BMC has made itself another certificate.
+func (s *Server) forgetSettings() {
+	certificate, err := selfSigned()
+	if err != nil {
+		panic(err) // Only a broken source of randomness could cause it.
+	}
+	s.account, s.bmcRshim, s.pki = newAccount(""), false, pki{server: certificate}
 }
 
 func (s *Server) setHostRshim(r *call) reply {

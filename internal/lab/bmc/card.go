@@ -40,7 +40,7 @@ func (s *Server) model() string {
 	return name + " SmartNIC Main Card"
 }
 
-func (s *Server) mode() string { return pick(s.config.NICMode, "NicMode", "DpuMode") }
+func (s *Server) mode() string { return pick(s.nicMode, "NicMode", "DpuMode") }
 
 func (s *Server) serviceRoot(*call) object {
 	return resource(rootPath, "ServiceRoot", "v1_15_0",
@@ -99,7 +99,7 @@ func noConsole() object {
 func (s *Server) system(r *call) object {
 	running := r.osRunning && !s.armOff
 	progress := object{"LastStateTime": timestamp(s.started), "LastState": pick(running, "OSRunning", "None")}
-	if !s.legacy() {
+	if !s.legacy() && s.four == nil {
 		progress["LastState"], progress["OemLastState"] = "OEM", pick(running, "OsIsRunning", "Reset")
 	}
 	return resource(systemPath, "ComputerSystem", "v1_22_0",
@@ -179,15 +179,6 @@ func (s *Server) bios(*call) object {
 			"#Bios.ChangePassword": action(self + "/Actions/Bios.ChangePassword"), "#Bios.ResetBios": action(self + "/Actions/Bios.ResetBios"),
 		},
 		"Links": object{"SoftwareImages": linkList(firmwarePath, firmwareIDs[1:]...), "SoftwareImages@odata.count": len(firmwareIDs) - 1},
-	})
-}
-
-func (s *Server) secureBoot(*call) object {
-	const self = systemPath + "/SecureBoot"
-	on := s.config.SecureBoot
-	return resource(self, "SecureBoot", "v1_1_0", links(self, "SecureBootDatabases"), object{
-		"Description": "UEFI Secure Boot", "SecureBootEnable": on,
-		"SecureBootCurrentBoot": pick(on, "Enabled", "Disabled"), "SecureBootMode": pick(on, "UserMode", "SetupMode"),
 	})
 }
 

@@ -12,9 +12,11 @@ import (
 	"time"
 )
 
-// sharedTLS holds the one self-signed certificate of all the BMCs in a process.
-// Like a factory's, it names no address.
-var sharedTLS = sync.OnceValues(func() (*tls.Config, error) {
+// factoryCertificate is the one that all the BMCs in a process start with.
+var factoryCertificate = sync.OnceValues(selfSigned)
+
+// selfSigned returns a certificate that, like a factory's, names no address.
+func selfSigned() (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, fmt.Errorf("generating the BMCs' key: %w", err)
@@ -30,9 +32,5 @@ var sharedTLS = sync.OnceValues(func() (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("signing the BMCs' certificate: %w", err)
 	}
-	return &tls.Config{
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
-		MinVersion:             tls.VersionTLS12,
-		SessionTicketsDisabled: true,
-	}, nil
-})
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, nil
+}

@@ -18,6 +18,8 @@ const (
 	Dead             Fault = "bmc-dead"
 	WrongPassword    Fault = "bmc-wrong-password"
 	NotBlueField     Fault = "bmc-not-bluefield"
+	FactoryReset     Fault = "bmc-factory-reset"
+	StuckFirmware    Fault = "bmc-stuck-firmware"
 )
 
 // ChangedPassword is root's password during a WrongPassword fault.
@@ -39,10 +41,12 @@ var Faults = []FaultInfo{
 	{Dead, "the BMC loses power: connections are refused and its tasks are lost"},
 	{WrongPassword, "the BMC's password becomes " + ChangedPassword},
 	{NotBlueField, "another vendor's BMC answers at the address"},
+	{FactoryReset, "the BMC is reset to its defaults, once: it has the factory password and a new certificate"},
+	{StuckFirmware, "a power cycle activates neither a new mode nor a BlueField-4's new firmware"},
 }
 
 // Inject starts a fault, beside any others. It lasts until Clear, except that
-// LostInstallReply and RestartMidTask strike once.
+// LostInstallReply, RestartMidTask and FactoryReset strike once.
 func (s *Server) Inject(fault Fault) error {
 	if !slices.ContainsFunc(Faults, func(info FaultInfo) bool { return info.Fault == fault }) {
 		return fmt.Errorf("a BMC has no fault %q", fault)
@@ -66,6 +70,10 @@ func (s *Server) Inject(fault Fault) error {
 		}
 	case WrongPassword:
 		s.account.sessions = nil
+	case FactoryReset:
+		delete(s.faults, FactoryReset)
+		s.forgetSettings()
+		s.restart()
 	case RestartMidTask:
 		if t := s.runningTask(); t != nil && t.percent >= 50 {
 			s.strikeMidTask()

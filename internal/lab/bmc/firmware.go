@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/pitcrew/pitcrew/internal/hardware/pldm"
 	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 )
 
@@ -37,8 +39,12 @@ func parseFirmware(file []byte) (version string, err error) {
 // upload is a multipart update request.
 type upload struct {
 	// file is the start of UpdateFile: all of it, if it is lab firmware.
-	file []byte
-	err  error
+	file  []byte
+	force bool
+	// bundle is what UpdateFile holds as a PLDM package, unless bundleErr says why it is none.
+	bundle    pldm.Package
+	bundleErr error
+	err       error
 }
 
 func readUpload(w http.ResponseWriter, req *http.Request) upload {
@@ -51,6 +57,7 @@ func readUpload(w http.ResponseWriter, req *http.Request) upload {
 	if err != nil {
 		return upload{err: err}
 	}
+	var result upload
 	parts := map[string][]byte{}
 	for {
 		part, err := form.NextPart()
@@ -67,12 +74,16 @@ func readUpload(w http.ResponseWriter, req *http.Request) upload {
 		if parts[name], err = io.ReadAll(io.LimitReader(part, kept)); err != nil {
 			return upload{err: err}
 		}
+		if name == "UpdateFile" {
+			result.bundle, result.bundleErr = pldm.Scan(io.MultiReader(bytes.NewReader(parts[name]), part))
+		}
 	}
 	var options struct{ ForceUpdate bool }
 	if len(parts["UpdateFile"]) == 0 || json.Unmarshal(parts["UpdateParameters"], &options) != nil {
 		return upload{err: errors.New("the upload needs UpdateFile, and UpdateParameters in JSON")}
 	}
-	return upload{file: parts["UpdateFile"]}
+	result.file, result.force = parts["UpdateFile"], options.ForceUpdate
+	return result
 }
 
 func (s *Server) updateFirmware(r *call) reply {
@@ -81,6 +92,9 @@ func (s *Server) updateFirmware(r *call) reply {
 	}
 	if s.runningTask() != nil {
 		return busy()
+	}
+	if s.four != nil {
+		return s.stageBundle(r.upload)
 	}
 	s.stats.FirmwareUploads++
 	file := r.upload.file

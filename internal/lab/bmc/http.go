@@ -79,7 +79,7 @@ var routes = map[string]handlers{
 	"/redfish": fixed(object{"v1": rootPath + "/"}),
 	rootPath:   readOnly((*Server).serviceRoot),
 
-	rootPath + "/AccountService": readOnly((*Server).accountService),
+	rootPath + "/AccountService": {http.MethodGet: serveResource((*Server).accountService), http.MethodPatch: (*Server).setAuthMethods},
 	accountsPath:                 fixed(with(collection(accountsPath, "ManagerAccount", "root"), object{"Description": "Accounts"})),
 	accountPath:                  {http.MethodGet: serveResource((*Server).rootAccount), http.MethodPatch: (*Server).changePassword},
 	rootPath + "/SessionService": fixed(sessionService()),
@@ -96,11 +96,17 @@ var routes = map[string]handlers{
 	rootPath + "/Systems":                        fixed(collection(rootPath+"/Systems", "ComputerSystem", "Bluefield")),
 	systemPath:                                   readOnly((*Server).system),
 	systemPath + "/Bios":                         readOnly((*Server).bios),
-	systemPath + "/SecureBoot":                   readOnly((*Server).secureBoot),
+	systemPath + "/SecureBoot":                   {http.MethodGet: serveResource((*Server).secureBoot), http.MethodPatch: (*Server).setSecureBoot},
 	systemPath + "/ResetActionInfo":              fixed(resetActionInfo(systemPath, armResets)),
 	systemPath + "/Actions/ComputerSystem.Reset": {http.MethodPost: (*Server).resetArm},
 	boardPath:                            readOnly((*Server).board),
 	boardPath + "/Actions/HostRshim.Set": {http.MethodPost: (*Server).setHostRshim},
+	boardPath + "/Actions/Mode.Set":      {http.MethodPost: (*Server).setMode},
+
+	certifyPath + "GenerateCSR":        {http.MethodPost: (*Server).generateCSR},
+	certifyPath + "ReplaceCertificate": {http.MethodPost: (*Server).replaceCertificate},
+	truststorePath:                     {http.MethodGet: serveResource((*Server).truststore), http.MethodPost: (*Server).trustCA},
+	truststorePath + "/*":              {http.MethodGet: serveResource((*Server).trustedCA), http.MethodDelete: (*Server).distrustCA},
 
 	rootPath + "/Managers":                           fixed(collection(rootPath+"/Managers", "Manager", "Bluefield_BMC")),
 	managerPath:                                      readOnly((*Server).manager),
@@ -121,12 +127,15 @@ var routes = map[string]handlers{
 
 func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 	r := &call{Request: req, path: strings.TrimSuffix(req.URL.Path, "/")}
+	if s.four != nil {
+		r.path = fromBlueField4.Replace(r.path)
+	}
 	if r.path == uploadPath {
 		r.upload = readUpload(w, req)
 	} else if req.ContentLength != 0 {
 		r.body, _ = io.ReadAll(io.LimitReader(req.Body, maxJSONBody+1)) // A cut body fails to decode.
 	}
-	if r.path == systemPath || r.path == firmwarePath+"/DPU_OS" {
+	if strings.HasPrefix(r.path, systemPath) || r.path == chassisResetPath || r.path == firmwarePath+"/DPU_OS" {
 		r.osRunning, r.osVersion = s.config.Arm.OS()
 	}
 
@@ -147,7 +156,7 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request) {
 	}
 	answer := s.dispatch(r)
 	s.mu.Unlock()
-	answer.send(w)
+	answer.send(w, s.four != nil)
 }
 
 func (s *Server) dispatch(r *call) reply {
@@ -169,9 +178,10 @@ func (s *Server) dispatch(r *call) reply {
 			return refusal
 		}
 	}
-	route, ok := routes[r.path]
+	table := pick(s.four != nil, blueField4Routes, routes)
+	route, ok := table[r.path]
 	if !ok {
-		if route, ok = routes[path.Dir(r.path)+"/*"]; !ok {
+		if route, ok = table[path.Dir(r.path)+"/*"]; !ok {
 			return notFound(r.path)
 		}
 	}
@@ -182,7 +192,7 @@ func (s *Server) dispatch(r *call) reply {
 	return handle(s, r)
 }
 
-func (a reply) send(w http.ResponseWriter) {
+func (a reply) send(w http.ResponseWriter, asBlueField4 bool) {
 	if a.before != nil {
 		a.before()
 	}
@@ -191,6 +201,9 @@ func (a reply) send(w http.ResponseWriter) {
 		var err error
 		if data, err = json.Marshal(a.body); err != nil {
 			panic(fmt.Sprintf("encoding a Redfish resource: %v", err))
+		}
+		if asBlueField4 {
+			data = []byte(toBlueField4.Replace(string(data)))
 		}
 		w.Header().Set("Content-Type", "application/json")
 	}

@@ -56,23 +56,31 @@ func (s *Server) install(r *call) reply {
 	if refusal, ok := r.decode(&body); !ok {
 		return refusal
 	}
+	target := "/" + strings.TrimPrefix(strings.Join(body.Targets, ","), "/")
 	source, err := url.Parse("http://" + body.ImageURI)
 	switch {
 	case body.TransferProtocol != "HTTP" || s.legacy():
 		return notAllowed("TransferProtocol", body.TransferProtocol)
 	case err != nil || strings.Contains(body.ImageURI, "://") || source.Host == "" || source.Path == "":
 		return failure(http.StatusBadRequest, "ActionParameterValueFormatError", fmt.Sprintf("ImageURI '%s' must be host/path, with no scheme.", body.ImageURI))
-	case len(body.Targets) != 1 || "/"+strings.TrimPrefix(body.Targets[0], "/") != firmwarePath+"/DPU_OS":
+	case !s.installsTo(target):
 		return notAllowed("Targets", strings.Join(body.Targets, ","))
 	case s.runningTask() != nil:
 		return busy()
-	case !s.bmcRshim || s.hostRshim:
+	case s.nicMode:
+		return failure(http.StatusBadRequest, "ResourceInStandby", "The card is in NIC mode.")
+	case s.four == nil && (!s.bmcRshim || s.hostRshim):
 		return failure(http.StatusBadRequest, "ResourceInStandby", "The BMC does not have rshim: disable it on the host and enable it on the BMC.")
 	}
 
-	s.stats.InstallsStarted++
+	work := func(ctx context.Context, t *task) error { return s.transfer(ctx, t, source) }
+	if s.four != nil {
+		work = func(ctx context.Context, t *task) error { return s.storeMedium(ctx, t, source, mediaTargets[target]) }
+	} else {
+		s.stats.InstallsStarted++
+	}
 	s.lastImageURI = body.ImageURI
-	accepted := s.startTask(installPath, body.ImageURI, func(ctx context.Context, t *task) error { return s.transfer(ctx, t, source) })
+	accepted := s.startTask(installPath, body.ImageURI, work)
 	if s.faults[LostInstallReply] {
 		delete(s.faults, LostInstallReply)
 		return reply{code: http.StatusGatewayTimeout}
@@ -80,28 +88,43 @@ func (s *Server) install(r *call) reply {
 	return accepted
 }
 
-// transfer streams an image into the Arm.
-func (s *Server) transfer(ctx context.Context, t *task, source *url.URL) error {
+func (s *Server) installsTo(target string) bool {
+	if s.four != nil {
+		return mediaTargets[target] != ""
+	}
+	return target == firmwarePath+"/DPU_OS"
+}
+
+// fetch starts a task's download.
+func (s *Server) fetch(ctx context.Context, t *task, source *url.URL) (*pacedReader, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), http.NoBody)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	resp, err := fetcher.RoundTrip(req)
+	resp, err := fetcher.RoundTrip(req) //nolint:bodyclose // The reader owns the body.
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("the server answered %s", resp.Status)
+		_ = resp.Body.Close()
+		return nil, fmt.Errorf("the server answered %s", resp.Status)
 	}
-
-	s.config.Arm.Halt()
-	stream := &pacedReader{
+	return &pacedReader{
 		source: resp.Body,
 		size:   resp.ContentLength,
 		pace:   func(step int) error { return s.pace(ctx, t, step) },
 		stall:  func() { t.abort(errors.New("the server stopped sending")) },
+	}, nil
+}
+
+// transfer streams an image into the Arm.
+func (s *Server) transfer(ctx context.Context, t *task, source *url.URL) error {
+	stream, err := s.fetch(ctx, t, source)
+	if err != nil {
+		return err
 	}
+	defer func() { _ = stream.source.Close() }()
+	s.config.Arm.Halt()
 	image, bfcfg, err := readStream(stream)
 	if err == nil {
 		err = s.paceRest(ctx, t, stream.step)
@@ -141,7 +164,7 @@ func readStream(source io.Reader) (bfb.Info, []byte, error) {
 // pacedReader spreads the reading of a stream of known size over a task's
 // steps, so that a server that goes away cuts the transfer short.
 type pacedReader struct {
-	source     io.Reader
+	source     io.ReadCloser
 	size, read int64
 	step       int
 	pace       func(step int) error

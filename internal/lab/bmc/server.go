@@ -1,9 +1,10 @@
-// Package bmc simulates the BMC of a BlueField-3 at the wire: an HTTPS Redfish
+// Package bmc simulates the BMC of a BlueField-3 or -4 at the wire: an HTTPS Redfish
 // service that really fetches and checks the images it is asked to install, and
 // refuses what the real one refuses.
 //
 // Its resources have the shape of those recorded from firmware 24.10. There are
 // no recordings of writes, errors or tasks: those follow the Redfish standard.
+// Nor are there any of a BlueField-4, which differs only where its clients are known to.
 package bmc
 
 import (
@@ -42,8 +43,20 @@ type Arm interface {
 	Install(image bfb.Info, bfcfg []byte)
 	// Restart resets the Arm.
 	Restart()
+	// PowerOff and PowerOn take the card's power away and give it back.
+	PowerOff()
+	PowerOn(cold bool)
 	// OS reports whether the operating system is up, and its version.
 	OS() (running bool, version string)
+}
+
+// MediaArm is the Arm of a BlueField-4.
+type MediaArm interface {
+	Arm
+	// InstallFromSeed is Install for an installer that was booted beside a cloud-init seed with these files.
+	InstallFromSeed(image bfb.Info, seed map[string][]byte)
+	// Shutdown stops the operating system until the next restart or power-on.
+	Shutdown()
 }
 
 // Config describes one BMC. Only Serial is required.
@@ -51,15 +64,15 @@ type Config struct {
 	// Addr is where to listen. Port 0 picks one, and the zero value means 127.0.0.1.
 	Addr   netip.AddrPort
 	Serial string
-	// Firmware defaults to DefaultFirmware.
+	// Firmware defaults to DefaultFirmware. A BlueField-4 has FactoryBundle instead.
 	Firmware string
-	// Password is root's. Empty means the factory's, which must be changed before anything else is allowed.
+	// Password is the administrator's. Empty means the factory's, which must be changed before anything else is allowed.
 	Password string
 	// MemoryGiB defaults to 32, and Cores to 16.
 	MemoryGiB, Cores int
-	// Generation defaults to BlueField-3. Another one changes only how the card names itself.
+	// Generation defaults to BlueField-3. A BlueField-2 differs only in how it names itself.
 	Generation redfish.Generation
-	// NICMode and SecureBoot are what the card reports.
+	// NICMode and SecureBoot are how the card starts out.
 	NICMode, SecureBoot bool
 	// Arm defaults to one that boots whatever it is given, at once.
 	Arm Arm
@@ -84,6 +97,8 @@ type Stats struct {
 	// FirmwareUploads counts accepted uploads, whatever was in them.
 	FirmwareUploads     int
 	Restarts, ArmResets int
+	// CertificateLogins counts requests that a client certificate let in, and CertificatesInstalled the BMC's own new ones.
+	CertificateLogins, CertificatesInstalled int
 }
 
 // Server is a running BMC.
@@ -113,6 +128,12 @@ type Server struct {
 	hostRshim, bmcRshim bool
 	armOff              bool
 	installed           bfb.Versions
+	// nicMode is in effect, and nextNICMode replaces it at a power cycle.
+	nicMode, nextNICMode bool
+	secure               secureBoot
+	pki                  pki
+	// four is nil unless the card is a BlueField-4.
+	four *blueField4
 
 	// booting is set while the BMC restarts.
 	booting *time.Timer
@@ -144,9 +165,17 @@ func Start(config Config) (*Server, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	tlsConfig, err := sharedTLS()
+	certificate, err := factoryCertificate()
 	if err != nil {
 		return nil, err
+	}
+	var four *blueField4
+	if config.Generation == redfish.BlueField4 {
+		arm, ok := config.Arm.(MediaArm)
+		if !ok {
+			return nil, errors.New("the Arm of a BlueField-4 must be able to boot from virtual media")
+		}
+		four, config.Firmware = newBlueField4(arm), FactoryBundle.BMC
 	}
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(config.Addr))
 	if err != nil {
@@ -158,10 +187,13 @@ func Start(config Config) (*Server, error) {
 	}
 
 	s := &Server{
-		config:    config,
-		addr:      bound,
-		seed:      sha256.Sum256([]byte(config.Serial)),
-		tls:       tlsConfig,
+		config:  config,
+		addr:    bound,
+		seed:    sha256.Sum256([]byte(config.Serial)),
+		pki:     pki{server: certificate},
+		four:    four,
+		nicMode: config.NICMode, nextNICMode: config.NICMode,
+		secure:    secureBoot{current: config.SecureBoot, next: config.SecureBoot},
 		conns:     map[net.Conn]struct{}{},
 		faults:    map[Fault]bool{},
 		account:   newAccount(config.Password),
@@ -170,6 +202,7 @@ func Start(config Config) (*Server, error) {
 		installed: factoryImage,
 		started:   config.Now(),
 	}
+	s.tls = &tls.Config{GetConfigForClient: s.handshake, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.serve),
 		ConnState:         s.track,
@@ -232,6 +265,9 @@ func (s *Server) restart() {
 	}
 	s.stats.Restarts++
 	s.powerDown()
+	if s.four != nil {
+		clear(s.four.inserted)
+	}
 	s.firmware, s.staged = cmp.Or(s.staged, s.firmware), ""
 	s.skew += 2 * time.Minute
 	s.started = s.now()
@@ -253,6 +289,9 @@ func (s *Server) powerDown() {
 	s.tasks, s.nextTask = nil, 0
 	s.account.sessions = nil
 }
+
+// user names the administrator's account.
+func (s *Server) user() string { return pick(s.four != nil, "admin", "root") }
 
 func (s *Server) now() time.Time { return s.config.Now().Add(s.skew) }
 

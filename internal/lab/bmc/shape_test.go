@@ -83,7 +83,7 @@ func TestEveryResourceHasTheShapeOfTheRecording(t *testing.T) {
 			unrecorded = append(unrecorded, path)
 		}
 	}
-	assert.ElementsMatch(t, []string{sessionsPath, sessionsPath + "/*", tasksPath + "/*"}, unrecorded)
+	assert.ElementsMatch(t, []string{sessionsPath, sessionsPath + "/*", tasksPath + "/*", truststorePath + "/*"}, unrecorded)
 }
 
 func TestAccountLimitsAreThoseRecorded(t *testing.T) {

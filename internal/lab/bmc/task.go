@@ -17,7 +17,10 @@ const (
 	steps = 10
 )
 
-var errArmReset = errors.New("the Arm was reset")
+var (
+	errArmReset         = errors.New("the Arm was reset")
+	errWebServerRestart = errors.New("the web server restarted")
+)
 
 // task is an update. Its fields are guarded by the server's lock.
 type task struct {
