@@ -99,6 +99,7 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - bfbs
+  - bluefieldsoftwares
   - dpuclusters
   - dpunodemaintenances
   verbs:
@@ -110,6 +111,7 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - bfbs/status
+  - bluefieldsoftwares/status
   - dpuclusters/status
   - dpudevices/status
   - dpudiscoveries/status
@@ -120,16 +122,6 @@ rules:
 - apiGroups:
   - provisioning.dpu.nvidia.com
   resources:
-  - bluefieldsoftwares
-  - dpudiscoveries
-  - dpuflavortemplates
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - provisioning.dpu.nvidia.com
-  resources:
   - dpudevices
   - dpunodes
   verbs:
@@ -137,6 +129,15 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - provisioning.dpu.nvidia.com
+  resources:
+  - dpudiscoveries
+  - dpuflavortemplates
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - provisioning.dpu.nvidia.com

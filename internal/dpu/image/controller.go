@@ -2,15 +2,16 @@ package image
 
 import (
 	"context"
+	"crypto/x509"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -26,21 +27,28 @@ type reconciler struct {
 	env       kube.Env
 	store     *Store
 	downloads *downloads
+	software  *softwareReconciler
 	// tidyNow asks for a look at the store ahead of the periodic one.
 	tidyNow chan struct{}
 }
 
-// Setup adds the BFB controller, which keeps the image of every BFB in the store and no other.
+// Setup adds the controllers of BFBs and BlueFieldSoftware, which keep their files in the store and no others.
 func Setup(_ context.Context, mgr manager.Manager, env kube.Env, store *Store) error {
 	return setup(mgr, env, store, defaultLimits)
 }
 
 func setup(mgr manager.Manager, env kube.Env, store *Store, l limits) error {
+	f := newFetcher(store, l)
+	f.roots = func(ctx context.Context) (*x509.CertPool, error) { return customRoots(ctx, env) }
 	r := &reconciler{
 		env:       env,
 		store:     store,
-		downloads: &downloads{fetcher: newFetcher(store, l), records: map[client.ObjectKey]*record{}},
+		downloads: newDownloads(f),
 		tidyNow:   make(chan struct{}, 1),
+	}
+	var err error
+	if r.software, err = setupSoftware(mgr, env, f, r.requestTidy); err != nil {
+		return err
 	}
 	onMiss := r.requestTidy
 	store.onMiss.Store(&onMiss)
@@ -51,13 +59,7 @@ func setup(mgr manager.Manager, env kube.Env, store *Store, l limits) error {
 		return err
 	}
 
-	needed := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, user client.Object) []reconcile.Request {
-		if name := neededBy(user); name != "" {
-			return kube.Request(user.GetNamespace(), name)
-		}
-		return nil
-	})
-	needChanged := builder.WithPredicates(kube.Changed(func(old, updated client.Object) bool { return neededBy(old) != neededBy(updated) }))
+	needed, needChanged := watchUsers(neededBy)
 	return builder.ControllerManagedBy(mgr).
 		Named("bfb").
 		For(&provisioningv1.BFB{}).
@@ -84,7 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if image.DeletionTimestamp.IsZero() {
 		controllerutil.AddFinalizer(image, provisioningv1.BFBFinalizer)
 	} else {
-		if seen.users, err = users(ctx, r.env.Cache, image); err != nil {
+		if seen.users, err = users(ctx, r.env.Cache, image, neededBy); err != nil {
 			return reconcile.Result{}, err
 		}
 		if image.Annotations[provisioningv1.AbandonAnnotation] == "true" || len(seen.users) == 0 {
@@ -98,10 +100,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	now := r.env.Clock.Now()
 	seen.stored = r.store.intact(image.Status.Digest, image.Status.Size)
-	if seen.stored || condemned(image) {
+	if seen.stored || condemned(image.Status.Conditions) {
 		r.downloads.forget(request.NamespacedName)
 	} else {
-		seen.download = r.downloads.advance(image, now)
+		seen.download = r.downloads.advance(request.NamespacedName, order{owner: image.UID, url: image.Spec.URL, digest: image.Status.Digest}, now)
 	}
 
 	before = image.DeepCopy()
@@ -109,19 +111,19 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := kube.UpdateStatus(ctx, r.env.Client, before, image); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	r.announce(before, image)
+	announce(r.env, image, before.Status.Conditions, image.Status.Conditions)
 	return reconcile.Result{RequeueAfter: seen.download.retryIn}, nil
 }
 
 // announce records an event when an image is lost or fails in a new way.
-func (r *reconciler) announce(before, after *provisioningv1.BFB) {
-	was := meta.FindStatusCondition(before.Status.Conditions, provisioningv1.BFBCondReady)
-	is := meta.FindStatusCondition(after.Status.Conditions, provisioningv1.BFBCondReady)
+func announce(env kube.Env, object client.Object, before, after []metav1.Condition) {
+	was := meta.FindStatusCondition(before, provisioningv1.BFBCondReady)
+	is := meta.FindStatusCondition(after, provisioningv1.BFBCondReady)
 	if is == nil || (was != nil && was.Reason == is.Reason) {
 		return
 	}
-	if reason(is.Reason) == reasonImageLost || meta.IsStatusConditionTrue(after.Status.Conditions, provisioningv1.BFBCondError) {
-		r.env.Events.Eventf(after, nil, corev1.EventTypeWarning, is.Reason, "Download", "%s", is.Message)
+	if reason(is.Reason) == reasonImageLost || meta.IsStatusConditionTrue(after, provisioningv1.BFBCondError) {
+		env.Events.Eventf(object, nil, corev1.EventTypeWarning, is.Reason, "Download", "%s", is.Message)
 	}
 }
 
@@ -166,6 +168,6 @@ func (r *reconciler) tidy(ctx context.Context) error {
 				r.downloads.calls.Wake(client.ObjectKeyFromObject(image))
 			}
 		}
-		return digests, nil
+		return digests, r.software.claim(ctx, digests)
 	})
 }

@@ -6,10 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -24,9 +22,14 @@ type downloads struct {
 	records map[client.ObjectKey]*record
 }
 
+func newDownloads(f *fetcher) *downloads {
+	return &downloads{fetcher: f, records: map[client.ObjectKey]*record{}}
+}
+
 // record is the history of one BFB's attempts.
 type record struct {
-	uid  types.UID
+	// id changes with the object's UID and its URL.
+	id   string
 	last *outcome
 	// next is when the next attempt is due.
 	next    time.Time
@@ -49,15 +52,17 @@ type progress struct {
 
 // advance collects an attempt that has ended, or starts one that is due. Call
 // it only while the BFB's image is not in the store.
-func (d *downloads) advance(image *provisioningv1.BFB, now time.Time) progress {
-	key := client.ObjectKeyFromObject(image)
-	r := d.record(key, image.UID)
+func (d *downloads) advance(key client.ObjectKey, o order, now time.Time) progress {
+	id := string(o.owner) + " " + o.url
+	r := d.record(key, id)
+	o.onSteady = func() {
+		r.steady.Store(true)
+		d.calls.Wake(key)
+	}
 	for r.dropIfLost(d.fetcher.store); !r.over() && !now.Before(r.next); r.dropIfLost(d.fetcher.store) {
-		o := order{owner: image.UID, url: image.Spec.URL, digest: image.Status.Digest, rejected: r.rejected, onSteady: func() {
-			r.steady.Store(true)
-			d.calls.Wake(key)
-		}}
-		result, done := d.calls.Run(key, string(image.UID), func(ctx context.Context) outcome { return d.fetcher.fetch(ctx, o) })
+		o := o
+		o.rejected = r.rejected
+		result, done := d.calls.Run(key, id, func(ctx context.Context) outcome { return d.fetcher.fetch(ctx, o) })
 		if !done {
 			break
 		}
@@ -101,12 +106,12 @@ func (r *record) note(result outcome, now time.Time, l limits) {
 	r.next = now.Add(wait)
 }
 
-func (d *downloads) record(key client.ObjectKey, uid types.UID) *record {
+func (d *downloads) record(key client.ObjectKey, id string) *record {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if r := d.records[key]; r == nil || r.uid != uid {
+	if r := d.records[key]; r == nil || r.id != id {
 		d.calls.Forget(key)
-		d.records[key] = &record{uid: uid}
+		d.records[key] = &record{id: id}
 	}
 	return d.records[key]
 }

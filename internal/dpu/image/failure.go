@@ -12,6 +12,7 @@ import (
 	"regexp"
 
 	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
+	"github.com/pitcrew/pitcrew/internal/hardware/pldm"
 )
 
 // reason is the reason of a BFB's conditions.
@@ -43,6 +44,11 @@ func (r reason) passing() bool {
 	return r == reasonConnectionFailed || r == reasonServerError || r == reasonStorageFailed
 }
 
+// needsPerson reports whether the reason is one for phase Error.
+func (r reason) needsPerson() bool {
+	return r != reasonDownloading && r != reasonImageLost && !r.passing()
+}
+
 // final reports whether the download is never tried again.
 func (r reason) final() bool {
 	return r == reasonInvalidURL || r == reasonInvalidImage || r == reasonBadChecksum || r == reasonTooLarge
@@ -56,6 +62,14 @@ type failure struct {
 }
 
 func (f *failure) Error() string { return f.text }
+
+// about words the failure for a status.
+func (f *failure) about(url string) string {
+	if f.reason.final() {
+		return fmt.Sprintf("cannot use %s: %s", url, f.text)
+	}
+	return fmt.Sprintf("cannot download %s, still trying: %s", url, f.text)
+}
 
 func failf(r reason, format string, args ...any) *failure {
 	return &failure{reason: r, text: fmt.Sprintf(format, args...)}
@@ -80,9 +94,9 @@ func classify(err error) *failure {
 	_, isPath := errors.AsType[*fs.PathError](err)
 	_, isLink := errors.AsType[*os.LinkError](err)
 	switch {
-	case errors.Is(err, bfb.ErrChecksum):
+	case errors.Is(err, bfb.ErrChecksum), errors.Is(err, pldm.ErrChecksum):
 		return failf(reasonBadChecksum, "%v", err)
-	case bfb.Invalid(err):
+	case invalid(err):
 		return failf(reasonInvalidImage, "%v", err)
 	case isPath || isLink:
 		return failf(reasonStorageFailed, "%v", err)
@@ -117,10 +131,11 @@ func networkCause(err error) string {
 var currentTime = regexp.MustCompile(`current time \S+`)
 
 // publicURL returns a URL without the parts that may hold credentials.
-func publicURL(raw string) string {
+// One that cannot be parsed is named by its field.
+func publicURL(raw, field string) string {
 	parsed, err := url.Parse(raw)
 	if err != nil || parsed.Host == "" {
-		return "spec.url"
+		return "spec." + field
 	}
 	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath}).String()
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -11,8 +12,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
 )
 
 // limits are the sizes and times that govern downloads.
@@ -50,6 +49,8 @@ var defaultLimits = limits{
 type order struct {
 	owner types.UID
 	url   string
+	// format is a BFB's unless it is set.
+	format format
 	// digest is the content that the file must have, if it has been fetched before.
 	digest string
 	// rejected is the validator of a version that is known not to have that content.
@@ -61,7 +62,7 @@ type order struct {
 // outcome is the end of one attempt: an image in the store, or a failure.
 type outcome struct {
 	digest string
-	info   bfb.Info
+	info   content
 
 	failure *failure
 	// validator names the version of the file that the server offered.
@@ -76,10 +77,12 @@ type fetcher struct {
 	limits limits
 	client *http.Client
 	slots  *semaphore.Weighted
+	// roots, if set, returns the CAs to verify servers by, or nil for the system's.
+	roots func(context.Context) (*x509.CertPool, error)
 }
 
 func newFetcher(store *Store, l limits) *fetcher {
-	return &fetcher{store: store, limits: l, client: newHTTPClient(), slots: semaphore.NewWeighted(l.atOnce)}
+	return &fetcher{store: store, limits: l, client: newHTTPClient(nil), slots: semaphore.NewWeighted(l.atOnce)}
 }
 
 // fetch makes one attempt, carrying on from where the last one ended.
@@ -135,13 +138,17 @@ func (f *fetcher) transfer(ctx context.Context, o order, p *partial) (outcome, e
 	hash := sha256.New()
 	flow := &flowWatch{from: time.Now().Add(f.limits.steady), notify: o.onSteady}
 	file := io.MultiReader(p.kept(), io.TeeReader(body, io.MultiWriter(p, flow)))
-	info, err := bfb.ScanFile(io.TeeReader(file, hash))
+	scan := o.format
+	if scan == nil {
+		scan = scanBFB
+	}
+	info, err := scan(io.TeeReader(file, hash))
 	digest := digestPrefix + hex.EncodeToString(hash.Sum(nil))
 	changed := err == nil && o.digest != "" && digest != o.digest
 	switch {
-	case errors.Is(err, bfb.ErrTruncated) && !body.framed:
+	case truncated(err) && !body.framed:
 		return result, io.ErrUnexpectedEOF
-	case resumed && (changed || bfb.Invalid(err)):
+	case resumed && (changed || invalid(err)):
 		// The kept bytes may be at fault, so only a download in one piece condemns a file.
 		return result, errStartOver
 	case changed:
@@ -157,7 +164,7 @@ func (f *fetcher) transfer(ctx context.Context, o order, p *partial) (outcome, e
 }
 
 func contentChanged(digest string) *failure {
-	return failf(reasonContentChanged, "the stored image was lost, and the server no longer has the same bytes (%s); put them back, or create a new BFB for the new file", digest)
+	return failf(reasonContentChanged, "the server does not have the same bytes as were first downloaded (%s); put them back, or create a new object for the new file", digest)
 }
 
 // flowWatch is a writer that calls notify once, on the first write after a given time.

@@ -187,7 +187,7 @@ func TestFailuresAreNamedAndLeaveNothingBehind(t *testing.T) {
 			require.NotNil(t, got)
 			assert.Equal(t, c.reason, got.reason)
 			assert.Contains(t, got.text, c.text)
-			assert.NotContains(t, got.text+publicURL(url), "hunter2")
+			assert.NotContains(t, got.text+publicURL(url, "url"), "hunter2")
 			assert.Equal(t, got, attempt(t, dir, l, url).failure, "the text must not change between attempts")
 			assert.Empty(t, filesIn(t, dir))
 		})

@@ -2,6 +2,8 @@ package image
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -26,11 +28,13 @@ var errStartOver = errors.New("the server's answer does not continue the partial
 // validatorPattern matches what is safe to send back in a header.
 var validatorPattern = regexp.MustCompile(`^[\x20-\x7e]{1,512}$`)
 
-func newHTTPClient() *http.Client {
+// newHTTPClient returns a client that verifies servers by roots, or by the system's CAs if that is nil.
+func newHTTPClient(roots *x509.CertPool) *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:                  http.ProxyFromEnvironment,
 			DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout:    connectTimeout,
 			MaxResponseHeaderBytes: maxHeaderBytes,
 			// Offsets must be those of the file itself.
@@ -74,10 +78,22 @@ type response struct {
 func (f *fetcher) get(ctx context.Context, url string, offset int64, validator string) (*response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil || request.URL.Hostname() == "" {
+	if err != nil || request.URL.Hostname() == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
 		cancel(nil)
 		// The parser's own error would quote the URL.
-		return nil, failf(reasonInvalidURL, "it is not a valid URL; special characters in a password must be percent-encoded")
+		return nil, failf(reasonInvalidURL, "it is not a valid URL for HTTP or HTTPS; special characters in a password must be percent-encoded")
+	}
+	client := f.client
+	if f.roots != nil {
+		// Plain HTTP needs no CA, unless it is redirected.
+		roots, err := f.roots(ctx)
+		if err != nil && request.URL.Scheme == "https" {
+			cancel(nil)
+			return nil, failf(reasonConnectionFailed, "%v", err)
+		}
+		if roots != nil {
+			client = newHTTPClient(roots)
+		}
 	}
 	request.Header.Set("User-Agent", "pitcrew/"+version.Version)
 	if offset > 0 {
@@ -89,7 +105,7 @@ func (f *fetcher) get(ctx context.Context, url string, offset int64, validator s
 	r.watchdog = time.AfterFunc(f.limits.stall, func() {
 		cancel(failf(reasonConnectionFailed, "the server sent nothing for %s", f.limits.stall))
 	})
-	answer, err := f.client.Do(request) //nolint:bodyclose // The response owns the body.
+	answer, err := client.Do(request) //nolint:bodyclose // The response owns the body.
 	r.watchdog.Stop()
 	if err == nil {
 		r.body = answer.Body

@@ -2,7 +2,6 @@ package image
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -35,7 +34,7 @@ func decide(image *provisioningv1.BFB, seen observed, now time.Time) provisionin
 	last := seen.download.last
 	fetched := last != nil && last.failure == nil
 	if fetched {
-		found := last.info.Versions
+		found := last.info.bfb
 		status.Digest, status.Size = last.digest, last.info.Size
 		fillVersions(&status.Versions, provisioningv1.BFBVersions{ATF: found.ATF, UEFI: found.UEFI, BSP: found.BSP, DOCA: found.DOCA})
 	}
@@ -48,7 +47,7 @@ func decide(image *provisioningv1.BFB, seen observed, now time.Time) provisionin
 		cause, message := obstacle(image, seen.download)
 		conditions.False(provisioningv1.BFBCondDownloaded, string(cause), message)
 		conditions.False(provisioningv1.BFBCondReady, string(cause), message)
-		if cause == reasonDownloading || cause == reasonImageLost || cause.passing() {
+		if !cause.needsPerson() {
 			status.Phase = provisioningv1.BFBDownloading
 			conditions.Remove(provisioningv1.BFBCondError)
 		} else {
@@ -68,15 +67,11 @@ func decide(image *provisioningv1.BFB, seen observed, now time.Time) provisionin
 // obstacle says why the image is not in the store. A failure stays in the status
 // through the retries and across a restart, so that trying again costs no write.
 func obstacle(image *provisioningv1.BFB, download progress) (reason, string) {
-	url := publicURL(image.Spec.URL)
+	url := publicURL(image.Spec.URL, "url")
 	ready := meta.FindStatusCondition(image.Status.Conditions, provisioningv1.BFBCondReady)
 	switch {
 	case !download.steady && download.last != nil:
-		f := download.last.failure
-		if f.reason.final() {
-			return f.reason, fmt.Sprintf("cannot use %s: %s", url, f.text)
-		}
-		return f.reason, fmt.Sprintf("cannot download %s, still trying: %s", url, f.text)
+		return download.last.failure.reason, download.last.failure.about(url)
 	case !download.steady && ready != nil && ready.Status == metav1.ConditionFalse:
 		return reason(ready.Reason), ready.Message
 	case image.Status.Digest != "":
@@ -87,8 +82,8 @@ func obstacle(image *provisioningv1.BFB, download progress) (reason, string) {
 }
 
 // condemned reports whether the status records a final failure.
-func condemned(image *provisioningv1.BFB) bool {
-	failed := meta.FindStatusCondition(image.Status.Conditions, provisioningv1.BFBCondError)
+func condemned(conditions []metav1.Condition) bool {
+	failed := meta.FindStatusCondition(conditions, provisioningv1.BFBCondError)
 	return failed != nil && failed.Status == metav1.ConditionTrue && reason(failed.Reason).final()
 }
 

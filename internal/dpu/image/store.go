@@ -1,4 +1,4 @@
-// Package image downloads BFBs, checks them and keeps them by content.
+// Package image downloads BFBs and the parts of BlueFieldSoftware, checks them and keeps them by content.
 package image
 
 import (
@@ -44,11 +44,15 @@ type Store struct {
 	fetched map[types.UID]string
 	// writing holds the BFBs whose partial download is open.
 	writing sets.Set[types.UID]
+
+	// summing guards nicSums, which has the SHA-256 of the NIC's image in each package, by the package's digest.
+	summing sync.Mutex
+	nicSums map[string]string
 }
 
 // NewStore opens the store in dir, and creates it if need be.
 func NewStore(dir string) (*Store, error) {
-	s := &Store{dir: dir, fetched: map[types.UID]string{}, writing: sets.New[types.UID]()}
+	s := &Store{dir: dir, fetched: map[types.UID]string{}, writing: sets.New[types.UID](), nicSums: map[string]string{}}
 	if err := s.makeDirs(); err != nil {
 		return nil, fmt.Errorf("opening the image store: %w", err)
 	}

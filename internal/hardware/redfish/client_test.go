@@ -62,8 +62,8 @@ func TestCredentialsGoOnlyToASupportedBlueField(t *testing.T) {
 		`{"Product":"Blade B420","Vendor":"Example"}`:  redfish.ErrNotBlueField,
 		`{"Vendor":"Nvidia"}`:                          redfish.ErrNotBlueField,
 		`<html>a printer</html>`:                       redfish.ErrNotBlueField,
-		`{"Product":"BlueField-2","Vendor":"Nvidia"}`:        redfish.ErrUnsupported,
-		`{"Product":"BlueField-4"}`:                    redfish.ErrUnsupported,
+		`{"Product":"BlueField-2","Vendor":"Nvidia"}`:  redfish.ErrUnsupported,
+		`{"Product":"BlueField-5"}`:                    redfish.ErrUnsupported,
 	} {
 		_, err := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			assert.Empty(t, r.Header.Get("Authorization"), root)
