@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -74,6 +75,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, secret client.Object) []reconcile.Request {
 			return kube.Requests(ctx, env.Cache, &provisioningv1.DPUDeviceList{}, client.InNamespace(secret.GetNamespace()), client.MatchingFields{indexBySecret: secret.GetName()})
 		})).
+		Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, &provisioningv1.DPUDeviceList{}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(&r.visits).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(kube.Quietly(r))
@@ -118,6 +120,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		released := device.DeepCopy()
 		controllerutil.RemoveFinalizer(released, provisioningv1.DPUDeviceFinalizer)
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, device, released))
+	}
+
+	// A trusted host's agent describes its cards, and no BMC is asked.
+	if config, err := r.OperatorConfig(ctx); err != nil || kube.HostSettingsOf(config) != nil {
+		return reconcile.Result{}, err
 	}
 
 	t, now := r.tracker(device), r.Clock.Now()
@@ -234,7 +241,7 @@ func isReady(dpu *provisioningv1.DPU) bool {
 
 func isInstalling(dpu *provisioningv1.DPU) bool {
 	switch dpu.Status.Phase {
-	case provisioningv1.DPUConfigFWParameters, provisioningv1.DPUPrepareBFB, provisioningv1.DPUOSInstalling:
+	case provisioningv1.DPUConfigFWParameters, provisioningv1.DPUUpdateFirmware, provisioningv1.DPUPrepareBFB, provisioningv1.DPUOSInstalling:
 		return true
 	case provisioningv1.DPUDeleting, provisioningv1.DPUError:
 		progress := dpu.Status.Progress

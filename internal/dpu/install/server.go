@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,16 +13,11 @@ import (
 	"sync"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
-	agentconfig "github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
 	"github.com/pitcrew/pitcrew/internal/dpu/image"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -38,7 +32,7 @@ const (
 
 // Server serves BMCs and DPUs over plain HTTP, which is all that a BMC speaks without our CA.
 //
-// A bf.cfg holds a token, so it is never stored: it is rendered for the one
+// A bf.cfg or a seed holds a token, so it is never stored: it is rendered for the one
 // request that shows the attempt's secret URL while that attempt is under way.
 type Server struct {
 	Env     kube.Env
@@ -69,9 +63,25 @@ func (s *Server) secret(dpu *provisioningv1.DPU) string {
 	return hex.EncodeToString(s.Key.Derive(dpu.UID, fmt.Sprintf("install/%d", dpu.Status.Progress.Install.Number)))
 }
 
-// ImageURI returns the address, without a scheme, of the DPU's current attempt. It is a secret.
+// The files of an attempt: one for a BFB, or two for a BlueField-4.
+const (
+	bfbFile       = "bfb-to-install"
+	installerFile = "image.iso"
+	seedFile      = "config.iso"
+)
+
+// ImageURI returns the address, without a scheme, of the BFB and bf.cfg of the DPU's current attempt. It is a secret.
 func (s *Server) ImageURI(registry string, dpu *provisioningv1.DPU) string {
-	return fmt.Sprintf("%s/install/%s/%s/%s/bfb-to-install", registry, dpu.Namespace, dpu.Name, s.secret(dpu))
+	return s.uri(registry, dpu, bfbFile)
+}
+
+// MediaURIs is ImageURI for a BlueField-4's installer and its cloud-init seed.
+func (s *Server) MediaURIs(registry string, dpu *provisioningv1.DPU) (installer, seed string) {
+	return s.uri(registry, dpu, installerFile), s.uri(registry, dpu, seedFile)
+}
+
+func (s *Server) uri(registry string, dpu *provisioningv1.DPU, file string) string {
+	return fmt.Sprintf("%s/install/%s/%s/%s/%s", registry, dpu.Namespace, dpu.Name, s.secret(dpu), file)
 }
 
 // Redact removes the secret of the DPU's current attempt from a BMC's message.
@@ -123,7 +133,8 @@ func (s *Server) Start(ctx context.Context) error {
 		return fmt.Errorf("image server: %w", err)
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /install/{namespace}/{name}/{secret}/bfb-to-install", s.serveInstall)
+	mux.HandleFunc("GET /install/{namespace}/{name}/{secret}/{file}", s.serveInstall)
+	mux.HandleFunc("GET /nic-firmware/{namespace}/{name}/{digest}", s.serveNICFirmware)
 	mux.HandleFunc("GET /agent/{digest}/pitcrew", s.serveAgent)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	if s.Wrap != nil {
@@ -158,7 +169,7 @@ func (s *Server) serveInstall(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "try again", http.StatusServiceUnavailable)
 		return
 	}
-	if dpu == nil || !awaitsImage(dpu) || !hmac.Equal([]byte(r.PathValue("secret")), []byte(s.secret(dpu))) {
+	if dpu == nil || !awaits(dpu, r.PathValue("file")) || !hmac.Equal([]byte(r.PathValue("secret")), []byte(s.secret(dpu))) {
 		http.NotFound(w, r)
 		return
 	}
@@ -174,75 +185,67 @@ func (s *Server) serveInstall(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func awaitsImage(dpu *provisioningv1.DPU) bool {
+// awaits reports whether the DPU's attempt still needs a file.
+func awaits(dpu *provisioningv1.DPU, file string) bool {
 	progress := dpu.Status.Progress
-	return dpu.Status.Phase == provisioningv1.DPUOSInstalling && progress != nil && progress.Install != nil && !progress.Install.Over &&
-		!meta.IsStatusConditionTrue(dpu.Status.Conditions, provisioningv1.DPUCondBFBTransferred)
+	if dpu.Status.Phase != provisioningv1.DPUOSInstalling || progress == nil || progress.Install == nil || progress.Install.Over {
+		return false
+	}
+	conditions := map[string]string{bfbFile: provisioningv1.DPUCondBFBTransferred}
+	if progress.Install.BlueFieldSoftware != "" {
+		conditions = map[string]string{installerFile: provisioningv1.DPUCondIsoTransferred, seedFile: provisioningv1.DPUCondConfigTransferred}
+	}
+	return conditions[file] != "" && !meta.IsStatusConditionTrue(dpu.Status.Conditions, conditions[file])
 }
 
-// stream sends the image and then the bf.cfg. It sends nothing unless it has both.
+// stream sends the stored image, what is rendered for the DPU, or the one and then the other. It sends nothing unless it has all.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, dpu *provisioningv1.DPU) error {
 	unavailable := func(err error) error {
 		http.Error(w, "the image is not available", http.StatusServiceUnavailable)
 		return err
 	}
-	file, err := s.Images.Open(dpu.Status.Progress.Install.Digest)
-	if err != nil {
-		return unavailable(err)
+	var stored io.Reader = http.NoBody
+	var size int64
+	if r.PathValue("file") != seedFile {
+		file, err := s.Images.Open(dpu.Status.Progress.Install.Digest)
+		if err != nil {
+			return unavailable(err)
+		}
+		defer func() { _ = file.Close() }()
+		info, err := file.Stat()
+		if err != nil {
+			return unavailable(err)
+		}
+		stored, size = file, info.Size()
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return unavailable(err)
-	}
-	config, err := s.render(r.Context(), dpu)
+	rendered, err := s.render(r.Context(), dpu, r.PathValue("file"))
 	if err != nil {
 		return unavailable(err)
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Content-Length", strconv.FormatInt(info.Size()+int64(len(config)), 10))
+	w.Header().Set("Content-Length", strconv.FormatInt(size+int64(len(rendered)), 10))
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	if _, err := io.Copy(w, file); err != nil {
+	if _, err := io.Copy(w, stored); err != nil {
 		return err
 	}
-	_, err = w.Write(config)
+	_, err = w.Write(rendered)
 	return err
 }
 
-func (s *Server) render(ctx context.Context, dpu *provisioningv1.DPU) ([]byte, error) {
-	config, err := s.Env.OperatorConfig(ctx)
+// render returns the part of a file that is the DPU's own.
+func (s *Server) render(ctx context.Context, dpu *provisioningv1.DPU, file string) ([]byte, error) {
+	if file == installerFile {
+		return nil, nil
+	}
+	input, err := s.Input(ctx, dpu)
 	if err != nil {
 		return nil, err
 	}
-	settings := kube.SettingsOf(config)
-	if settings.Problem != "" || s.Agent == nil {
-		return nil, errors.New("the manager is no longer set up to provision DPUs")
+	if file == seedFile {
+		return s.renderSeed(ctx, dpu, input)
 	}
-	input := flavor.Input{
-		Flavor:      &provisioningv1.DPUFlavor{},
-		Hostname:    dpu.Name,
-		MTU:         settings.MTU,
-		AgentURL:    fmt.Sprintf("http://%s/agent/%s/pitcrew", settings.Registry, s.Agent.sha256),
-		AgentSHA256: s.Agent.sha256,
-		Agent:       agentconfig.Agent{Server: settings.APIServer, CA: s.CA, Namespace: dpu.Namespace, Name: dpu.Name, UID: dpu.UID},
-	}
-	if err := s.Env.Cache.Get(ctx, client.ObjectKey{Namespace: dpu.Namespace, Name: dpu.Spec.DPUFlavor}, input.Flavor); err != nil {
-		return nil, err
-	}
-	host, err := kube.Find[maintenancev1.HostMaintenance](ctx, s.Env.Cache, "", dpu.Spec.DPUNodeName)
-	if err != nil {
-		return nil, err
-	}
-	account := &corev1.ServiceAccount{ObjectMeta: ownedBy(dpu, provisioningv1.AgentServiceAccountName(dpu.Name))}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-		ExpirationSeconds: ptr.To(int64((settings.InstallTimeout + tokenMargin).Seconds())),
-	}}
-	if err := s.Env.Direct.SubResource("token").Create(kube.For(ctx, host), account, request); err != nil {
-		return nil, fmt.Errorf("requesting the agent's token: %w", err)
-	}
-	input.Agent.Token = request.Status.Token
 	return flavor.Render(input)
 }

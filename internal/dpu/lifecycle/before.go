@@ -40,7 +40,7 @@ func (v *visit) initialize(ctx context.Context) (outcome, error) {
 	status.Hostless = v.Device.Labels[provisioningv1.HostlessLabel] == "true"
 	status.Firmware = ptr.Deref(device.Firmware, provisioningv1.Firmware{})
 	if status.IdentityMode == "" {
-		status.IdentityMode = provisioningv1.IdentityModeBootstrapToken
+		status.IdentityMode = v.IdentityMode()
 	}
 	if status.DPFVersion == "" {
 		status.DPFVersion = version.Version
@@ -58,7 +58,7 @@ func (v *visit) checkCluster(ctx context.Context) (outcome, error) {
 	if err != nil || (found != nil && cluster.Usable(found)) {
 		return done, err
 	}
-	return waiting("DPUClusterNotReady", "DPUCluster %s is not a static cluster that is Ready", key), nil
+	return waiting("DPUClusterNotReady", "DPUCluster %s is not Ready", key), nil
 }
 
 // connect returns the connection to the DPU's cluster, or nil and the outcome for the meantime.
@@ -84,7 +84,11 @@ func (v *visit) awaitSoftware(ctx context.Context) (outcome, error) {
 	if problem != nil && problem.Condition != provisioningv1.DPUCondDPUFlavorExists {
 		return blockedBy(problem), nil
 	}
-	v.conditions().True(provisioningv1.DPUCondBFBReady)
+	if v.dpu.Spec.BlueFieldSoftware != "" {
+		v.conditions().True(provisioningv1.DPUCondBlueFieldSoftwareReady)
+	} else {
+		v.conditions().True(provisioningv1.DPUCondBFBReady)
+	}
 	if problem != nil {
 		return blockedBy(problem), nil
 	}

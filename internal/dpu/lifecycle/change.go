@@ -47,6 +47,11 @@ func Touched(dpu *provisioningv1.DPU) bool {
 	return dpu.Status.Progress != nil && dpu.Status.Progress.Install != nil
 }
 
+// changingCard reports whether the DPU is rebooting for a change that comes before the flash.
+func changingCard(dpu *provisioningv1.DPU) bool {
+	return dpu.Status.Progress != nil && dpu.Status.Progress.Card != nil && dpu.Status.RebootStatus != nil
+}
+
 // Skipped reports whether a DPU is to be taken as Ready without being installed.
 func Skipped(dpu *provisioningv1.DPU) bool {
 	value, ok := dpu.Labels[provisioningv1.SkipDPUProvisioningLabel]
@@ -75,7 +80,12 @@ func Report(dpu *provisioningv1.DPU, change *maintenancev1.Change) {
 		if status.RebootStatus != nil {
 			stage(status, change)
 		}
-	case provisioningv1.DPURebooting, provisioningv1.DPUClusterConfig, provisioningv1.DPUHostOSInitRelease:
+	case provisioningv1.DPURebooting:
+		// A card that cycles its own power before the flash keeps its turn.
+		if !changingCard(dpu) || isHostReboot(status.RebootStatus.Method) {
+			stage(status, change)
+		}
+	case provisioningv1.DPUHostNetworkConfiguration, provisioningv1.DPUClusterConfig, provisioningv1.DPUHostOSInitRelease:
 		stage(status, change)
 	default: // It waits for its turn, or is using it.
 	}

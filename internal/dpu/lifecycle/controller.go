@@ -32,6 +32,8 @@ import (
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus/status,verbs=update
 
+const indexBySoftware = "lifecycleSoftware"
+
 // Dependencies are the parts that the DPU controller works with.
 type Dependencies struct {
 	BMCs      *bmc.Access
@@ -71,12 +73,21 @@ type visit struct {
 	phase, previous provisioningv1.DPUPhase
 	// survey is what the BMC said in this visit, before an install.
 	survey *reply
+	// answered is true once the visit has used a reply from the BMC.
+	answered bool
 	// again is when to come back if no event arrives, or zero.
 	again time.Duration
 }
 
 // Setup adds the DPU controller.
 func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
+	// The cache has not started, so indexing does not block.
+	err := kube.Index(context.Background(), mgr.GetFieldIndexer(), indexBySoftware, func(dpu *provisioningv1.DPU) []string {
+		return []string{dpu.Spec.BlueFieldSoftware}
+	})
+	if err != nil {
+		return err
+	}
 	r := &reconciler{Env: env, Dependencies: dependencies}
 	r.Server.OnFailure = func(dpu client.ObjectKey) {
 		r.asked.Forget(dpu)
@@ -102,8 +113,10 @@ func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
 		Watches(&provisioningv1.DPUNode{}, by(kube.IndexDPUByNode), builder.WithPredicates(kube.Changed(node.Changed))).
 		Watches(&provisioningv1.DPUDevice{}, by(kube.IndexDPUByDevice)).
 		Watches(&provisioningv1.BFB{}, by(kube.IndexDPUByBFB)).
+		Watches(&provisioningv1.BlueFieldSoftware{}, by(indexBySoftware)).
 		Watches(&provisioningv1.DPUFlavor{}, by(kube.IndexDPUByFlavor)).
 		Watches(&operatorv1.DPFOperatorConfig{}, all).
+		WatchesMetadata(&corev1.ConfigMap{}, all, builder.WithPredicates(r.Checker.ConfigMaps())).
 		Watches(&provisioningv1.DPUCluster{}, all, builder.WithPredicates(kube.Changed(cluster.Changed))).
 		Complete(kube.Quietly(r))
 }
@@ -188,7 +201,7 @@ func (v *visit) save(ctx context.Context) error {
 		cause := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondError)
 		v.Events.Eventf(v.dpu, nil, corev1.EventTypeWarning, cause.Reason, "Provision", "%s", cause.Message)
 	case provisioningv1.DPUReady:
-		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready with BFB %s", v.dpu.Spec.BFB)
+		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready with %s", imageName(v.dpu.Spec.BFB, v.dpu.Spec.BlueFieldSoftware))
 	}
 	return nil
 }

@@ -46,10 +46,14 @@ func (v *visit) finalize(ctx context.Context) (bool, error) {
 // awaitFlash is done once the card is known not to be mid-install, or the install's time is up.
 // Until then the DPU's change stays on the host, and keeps it from being rebooted.
 func (v *visit) awaitFlash(ctx context.Context) (outcome, error) {
+	if result, err := v.awaitUpload(ctx); err != nil || result.kind != kindDone {
+		return result, err
+	}
 	if !Touched(v.dpu) || v.dpu.Status.Progress.Install.Over || v.overdue(v.Settings.InstallTimeout) {
 		return done, nil
 	}
-	result, err := v.install(ctx)
+	installing, _ := v.row(provisioningv1.DPUOSInstalling)
+	result, err := installing.step(v, ctx)
 	if v.dpu.Status.Progress.Install.Over {
 		return done, err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,38 +21,9 @@ const (
 	reasonTransferring   = "Transferring"
 	reasonTransferFailed = "TransferFailed"
 	reasonTaskLost       = "TaskLost"
-)
 
-// takeRshim hands the install channel to the BMC, and notes the tasks that it already has.
-func (v *visit) takeRshim(ctx context.Context) (outcome, error) {
-	if result, err := v.checkInterface(ctx); err != nil || result.kind != kindDone {
-		return result, err
-	}
-	if result, ok := v.tooSoon(retryInterval); ok {
-		return result, nil
-	}
-	r, result := v.call("survey", func(ctx context.Context, c *redfish.Client, r *reply) (err error) {
-		if err = c.RouteRshimToBMC(ctx); err != nil {
-			return err
-		}
-		if r.startTime, err = c.LastReset(ctx); err != nil {
-			return err
-		}
-		r.tasks, err = c.Tasks(ctx)
-		return err
-	})
-	switch {
-	case r == nil:
-		return result, nil
-	case r.err != nil:
-		return v.bmcError(r.err), nil
-	case slices.ContainsFunc(r.tasks, redfish.Task.Running):
-		v.comeBackIn(retryInterval)
-		return waiting("BMCBusy", "the BMC is running another task"), nil
-	}
-	v.survey = r
-	return done, nil
-}
+	lostTask = "the BMC restarted and lost the task"
+)
 
 // prepare gives the agent its account and records the attempt.
 func (v *visit) prepare(ctx context.Context) (outcome, error) {
@@ -77,36 +46,46 @@ func (v *visit) prepare(ctx context.Context) (outcome, error) {
 	}
 
 	status := &v.dpu.Status
-	attempt := &provisioningv1.InstallAttempt{Number: 1, BFB: v.BFB.Name, Digest: v.BFB.Status.Digest, BMCStartTime: v.survey.startTime}
+	attempt := &provisioningv1.InstallAttempt{Number: 1, BMCStartTime: v.survey.startTime, PriorTasks: taskKeys(v.survey.tasks)}
 	if last := status.Progress.Install; last != nil {
 		attempt.Number, attempt.Failures = last.Number+1, last.Failures
 	}
 	if status.AgentStatus != nil {
 		attempt.PriorOS = status.AgentStatus.InitialBootID
 	}
-	for _, task := range v.survey.tasks {
-		attempt.PriorTasks = append(attempt.PriorTasks, taskKey(task))
+	status.Progress.Install, status.Progress.Card, status.Progress.JoinExpires, status.RedfishTaskID = attempt, nil, nil, ""
+	if v.dpu.Spec.BlueFieldSoftware != "" {
+		v.prepareMedia(attempt)
+	} else {
+		attempt.BFB, attempt.Digest = v.BFB.Name, v.BFB.Status.Digest
+		status.BFBFile, status.BFBVersion = "/bfb/"+v.BFB.Status.FileName, v.BFB.Status.Versions.DOCA
+		v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferring, "")
 	}
-	status.Progress.Install, status.Progress.JoinExpires, status.RedfishTaskID = attempt, nil, ""
-	status.BFBFile, status.BFBVersion = "/bfb/"+v.BFB.Status.FileName, v.BFB.Status.Versions.DOCA
-	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferring, "")
 	v.Server.Expect(v.dpu)
 	v.entitled.Forget(v.key)
 	v.asked.Forget(v.key)
 	return done, nil
 }
 
-func taskKey(task redfish.Task) string { return task.ID + "@" + task.StartTime }
+// imageName names whichever of a BFB and a BlueFieldSoftware is set.
+func imageName(bfb, software string) string {
+	if software != "" {
+		return "BlueFieldSoftware " + software
+	}
+	return "BFB " + bfb
+}
 
 // install has the card flashed, at most once, and is done when the new OS's agent reports in.
 func (v *visit) install(ctx context.Context) (outcome, error) {
 	attempt := v.dpu.Status.Progress.Install
-	transferring := waiting(reasonTransferring, "the BMC is fetching BFB %s", attempt.BFB)
 	switch {
 	case v.previous == provisioningv1.DPUPrepareBFB:
-		return transferring, nil // The attempt is saved before the BMC hears of it.
+		return v.transferring(), nil // The attempt is saved before the BMC hears of it.
 	case v.installed():
-		v.conditions().True(provisioningv1.DPUCondBFBTransferred)
+		if attempt.BlueFieldSoftware != "" {
+			v.conditions().True(provisioningv1.DPUCondChassisReset)
+		}
+		v.conditions().True(v.transferCondition())
 		attempt.Over = true
 		v.calls.Forget(v.key)
 		v.asked.Forget(v.key)
@@ -114,64 +93,111 @@ func (v *visit) install(ctx context.Context) (outcome, error) {
 		return done, nil
 	case attempt.Over:
 		return v.tryAgain(), nil
+	case attempt.BlueFieldSoftware != "":
+		return v.installFromMedia(ctx)
 	}
+	uri := v.Server.ImageURI(v.Settings.Registry, v.dpu)
+	result := v.transfer(ctx, func(ctx context.Context, c *redfish.Client) (string, error) { return c.InstallOS(ctx, uri) })
+	if result.kind == kindDone {
+		result = waiting("Installing", "the image has been transferred; waiting for the DPU's agent to report in")
+	}
+	return result, nil
+}
 
-	booting := waiting("Installing", "the image has been transferred; waiting for the DPU's agent to report in")
-	switch transfer := meta.FindStatusCondition(v.dpu.Status.Conditions, provisioningv1.DPUCondBFBTransferred); {
-	case transfer == nil:
-	case transfer.Reason == provisioningv1.DPUCondBFBTransferred:
-		return booting, nil
-	case transfer.Reason == reasonTaskLost:
-		return v.taskLost(), nil
+func (v *visit) transferring() outcome {
+	attempt := v.dpu.Status.Progress.Install
+	return waiting(reasonTransferring, "the BMC is fetching %s", imageName(attempt.BFB, attempt.BlueFieldSoftware))
+}
+
+// transferCondition is the condition of the attempt's current transfer, or of its last.
+func (v *visit) transferCondition() string {
+	switch {
+	case v.dpu.Status.Progress.Install.BlueFieldSoftware == "":
+		return provisioningv1.DPUCondBFBTransferred
+	case !v.isTrue(provisioningv1.DPUCondIsoTransferred):
+		return provisioningv1.DPUCondIsoTransferred
 	}
-	interval := retryInterval
-	if v.dpu.Status.RedfishTaskID != "" && v.dpu.DeletionTimestamp == nil {
+	return provisioningv1.DPUCondConfigTransferred
+}
+
+func (v *visit) isTrue(condition string) bool {
+	return meta.IsStatusConditionTrue(v.dpu.Status.Conditions, condition)
+}
+
+// mayStart reports whether the BMC may be asked for something that disturbs the card.
+func (v *visit) mayStart() bool { return v.dpu.DeletionTimestamp == nil && v.hasTurn() }
+
+// transfer has the BMC fetch an image, at most once, and is done when it has.
+func (v *visit) transfer(ctx context.Context, start starter) outcome {
+	status, condition := &v.dpu.Status, v.transferCondition()
+	attempt := status.Progress.Install
+	switch transfer := meta.FindStatusCondition(status.Conditions, condition); {
+	case transfer == nil:
+	case transfer.Reason == condition:
+		return done
+	case transfer.Reason == reasonTaskLost:
+		return v.taskLost()
+	}
+	// The end of a BFB's transfer need not be seen, since the card goes on by itself.
+	toMedia, interval := attempt.BlueFieldSoftware != "", retryInterval
+	if status.RedfishTaskID != "" && v.dpu.DeletionTimestamp == nil && !toMedia {
 		interval = pollInterval
 	}
 	if result, ok := v.tooSoon(interval); ok {
-		return result, nil
+		return result
 	}
 
-	r, result := v.call(fmt.Sprintf("install/%d", attempt.Number), v.followTask())
+	search := taskSearch{id: status.RedfishTaskID, prior: attempt.PriorTasks, bmcStart: attempt.BMCStartTime, fits: redfish.Task.MaybeFetch}
+	if v.mayStart() {
+		search.start = start
+	}
+	r, result := v.call(fmt.Sprintf("%s/%d", condition, attempt.Number), search.follow)
 	if r == nil {
-		return result, nil
+		return result
 	}
 	if r.refused {
-		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error())), nil
+		return v.attemptFailed(v.Server.Redact(v.dpu, r.err.Error()))
 	}
 	if r.err != nil && r.task == nil {
-		return v.bmcError(r.err), nil
+		return v.bmcError(r.err)
 	}
 	// The agent needs its rights once an install may be under way, as it may be after a request
 	// whose reply was lost. The task's ID is saved only afterwards, so a failure here is tried again.
-	if v.dpu.Status.RedfishTaskID == "" && v.entitled.Early(v.key, v.now, time.Hour) == 0 && (r.lost || (r.task != nil && !r.task.Failed())) {
-		if err := install.EnsureRights(ctx, v.Direct, v.dpu); err != nil {
-			v.comeBackIn(retryInterval)
-			return waiting("APIServerError", "%v", err), nil
+	if status.RedfishTaskID == "" && v.entitled.Early(v.key, v.now, time.Hour) == 0 && (r.lost || (r.task != nil && !r.task.Failed())) {
+		if err := install.Grant(ctx, v.Direct, v.dpu, v.Inputs); err != nil {
+			return v.polling("APIServerError", "%v", err)
 		}
 		v.entitled.Mark(v.key, v.now)
 	}
 	if r.err != nil {
-		return v.bmcError(r.err), nil
+		return v.bmcError(r.err)
 	}
 	if r.task != nil {
-		v.dpu.Status.RedfishTaskID = r.task.ID
+		status.RedfishTaskID = r.task.ID
 	}
 	switch {
+	case r.lost && toMedia:
+		return v.attemptFailed(lostTask) // The card has not been touched yet.
 	case r.lost:
-		return v.taskLost(), nil
+		return v.taskLost()
 	case r.task == nil:
 		// The BMC was never asked, and now must not be.
 		attempt.Over = true
-		return detour(provisioningv1.DPUNodeEffect), nil
+		return detour(provisioningv1.DPUNodeEffect)
 	case r.task.Failed():
-		return v.attemptFailed("the BMC's task failed: " + v.Server.Redact(v.dpu, strings.Join(r.task.Messages, "; "))), nil
+		return v.attemptFailed("the BMC's task failed: " + v.Server.Redact(v.dpu, strings.Join(r.task.Messages, "; ")))
 	case r.task.Completed():
-		v.conditions().True(provisioningv1.DPUCondBFBTransferred)
-		return booting, nil
+		if condition == provisioningv1.DPUCondIsoTransferred {
+			attempt.PriorTasks, status.RedfishTaskID = taskKeys(r.tasks), ""
+		}
+		v.conditions().True(condition)
+		return done
+	}
+	if toMedia {
+		v.comeBackIn(retryInterval)
 	}
 	v.comeBackIn(pollInterval)
-	return transferring, nil
+	return v.transferring()
 }
 
 func (v *visit) installed() bool {
@@ -179,52 +205,14 @@ func (v *visit) installed() bool {
 	return agent != nil && agent.LastStartupTime != nil && agent.InitialBootID != v.dpu.Status.Progress.Install.PriorOS
 }
 
-// followTask returns the call that finds the attempt's task, and starts it if
-// the BMC shows that it never was. A reply that got lost leads to no second flash.
-func (v *visit) followTask() func(context.Context, *redfish.Client, *reply) error {
-	attempt, id := *v.dpu.Status.Progress.Install, v.dpu.Status.RedfishTaskID
-	mayStart := v.dpu.DeletionTimestamp == nil && v.hasTurn()
-	uri := v.Server.ImageURI(v.Settings.Registry, v.dpu)
-	return func(ctx context.Context, c *redfish.Client, r *reply) error {
-		tasks, err := c.Tasks(ctx)
-		if err != nil {
-			return err
-		}
-		// Asked after the tasks, so that a restart between the two is noticed.
-		started, err := c.LastReset(ctx)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(tasks, func(t redfish.Task) bool {
-			if id != "" {
-				return t.ID == id
-			}
-			return !slices.Contains(attempt.PriorTasks, taskKey(t)) && (t.Target == "" || strings.Contains(t.Target, "SimpleUpdate"))
-		})
-		switch {
-		case i >= 0:
-			r.task = &tasks[i]
-		case id != "" || !redfish.SameStart(started, attempt.BMCStartTime):
-			r.lost = true
-		case mayStart:
-			r.task = &redfish.Task{}
-			r.task.ID, err = c.InstallOS(ctx, uri)
-			// An update in progress may be this attempt's own, from a request that seemed lost.
-			var answer *redfish.StatusError
-			r.refused = errors.As(err, &answer) && answer.Code < http.StatusInternalServerError && !errors.Is(err, redfish.ErrUpdateInProgress)
-		}
-		return err
-	}
-}
-
 // taskLost deals with a BMC that has restarted. The card may have its image and
 // be installing it, so unless it cannot, the whole timeout passes before another attempt.
 func (v *visit) taskLost() outcome {
 	if v.Server.NeverDelivered(v.dpu) || v.overdue(v.Settings.InstallTimeout) {
-		return v.attemptFailed("the BMC restarted and lost the task")
+		return v.attemptFailed(lostTask)
 	}
-	const message = "the BMC restarted and lost the task; waiting to see whether the install completes before trying again"
-	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTaskLost, message)
+	const message = lostTask + "; waiting to see whether the install completes before trying again"
+	v.conditions().False(v.transferCondition(), reasonTaskLost, message)
 	return waiting(reasonTaskLost, message)
 }
 
@@ -232,7 +220,7 @@ func (v *visit) attemptFailed(message string) outcome {
 	progress := v.dpu.Status.Progress
 	progress.Install.Over, progress.Since = true, v.timestamp()
 	progress.Install.Failures++
-	v.conditions().False(provisioningv1.DPUCondBFBTransferred, reasonTransferFailed, message)
+	v.conditions().False(v.transferCondition(), reasonTransferFailed, message)
 	return v.tryAgain()
 }
 
@@ -240,7 +228,7 @@ func (v *visit) attemptFailed(message string) outcome {
 func (v *visit) tryAgain() outcome {
 	attempt := v.dpu.Status.Progress.Install
 	var cause string
-	if transfer := meta.FindStatusCondition(v.dpu.Status.Conditions, provisioningv1.DPUCondBFBTransferred); transfer != nil {
+	if transfer := meta.FindStatusCondition(v.dpu.Status.Conditions, v.transferCondition()); transfer != nil {
 		cause = transfer.Message
 	}
 	if attempt.Failures >= maxFailures {

@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
+	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
 	"github.com/pitcrew/pitcrew/internal/dpu/install"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -84,9 +86,25 @@ func (v *visit) awaitJoin(ctx context.Context) (outcome, error) {
 	return waiting("Joining", "waiting for Node %s to join DPUCluster %s", v.dpu.Name, cluster.Of(v.dpu)).briefly(), nil
 }
 
-func (v *visit) awaitHostRelease(context.Context) (outcome, error) {
+func (v *visit) awaitHostRelease(ctx context.Context) (outcome, error) {
 	if agent := v.dpu.Status.AgentStatus; agent != nil && agent.HostOSInit != nil {
 		return done, nil
+	}
+	if trouble, ok := v.agentTrouble(); ok {
+		return trouble, nil
+	}
+	if agent := v.dpu.Status.AgentStatus; v.Flavor != nil && flavor.HoldsHost(v.Flavor) {
+		if connection := v.Clusters.Get(cluster.Of(v.dpu)); connection != nil {
+			// The labels may be what brings the services that the host waits for.
+			if _, err := v.tend(ctx, connection); err != nil {
+				return outcome{}, err
+			}
+		}
+		for _, condition := range agent.Conditions {
+			if condition.Status == metav1.ConditionFalse {
+				return waiting(condition.Reason, "%s", condition.Message), nil
+			}
+		}
 	}
 	return waiting("WaitingForAgent", "the agent has not said whether the host's boot is held").briefly(), nil
 }
@@ -114,9 +132,10 @@ func (v *visit) awaitRelease(ctx context.Context) (outcome, error) {
 	return waiting("WaitingForHost", "waiting for the end of the stop in HostMaintenance %s", v.host.Name).withoutTimeout(), nil
 }
 
-// imageChanged reports whether spec.bfb was edited after the card was flashed.
+// imageChanged reports whether the spec's image was edited after the card was flashed.
 func (v *visit) imageChanged() bool {
-	return Touched(v.dpu) && v.dpu.Status.Progress.Install.BFB != v.dpu.Spec.BFB
+	attempt, spec := v.dpu.Status.Progress.Install, &v.dpu.Spec
+	return attempt != nil && (attempt.BFB != spec.BFB || attempt.BlueFieldSoftware != spec.BlueFieldSoftware)
 }
 
 // stayReady keeps the Node's labels, and the DPU's view of the card, current.

@@ -49,7 +49,7 @@ func (v *visit) followNode(ctx context.Context, connection *cluster.Connection, 
 		v.conditions().True(provisioningv1.DPUCondNodeEffectReady)
 		status.Progress.NodeLabels = spec.Cluster.NodeLabels
 	}
-	return hadTurn, connection.Label(ctx, joined, kube.Merged(status.Progress.NodeLabels, map[string]string{
+	return hadTurn, connection.Label(ctx, joined, kube.Merged(scriptLabels(v.dpu), status.Progress.NodeLabels, map[string]string{
 		provisioningv1.DPUNodeNameLabel:      spec.DPUNodeName,
 		provisioningv1.DPUNodeNamespaceLabel: v.dpu.Namespace,
 		provisioningv1.HostLabel:             spec.DPUNodeName,

@@ -36,19 +36,21 @@ func agentWait(kube.Settings) time.Duration        { return agentTimeout }
 // phase is failing, and that phase keeps being tried, so a fault that passes
 // needs nobody's help. Deletion is dealt with before the table is.
 var phases = map[provisioningv1.DPUPhase]phase{
-	provisioningv1.DPUInitializing:        {(*visit).initialize, provisioningv1.DPUCondInitialized, provisioningv1.DPUPending, nil},
-	provisioningv1.DPUPending:             {(*visit).awaitSoftware, provisioningv1.DPUCondPending, provisioningv1.DPUNodeEffect, nil},
-	provisioningv1.DPUNodeEffect:          {(*visit).awaitTurn, provisioningv1.DPUCondNodeEffectReady, provisioningv1.DPUInitializeInterface, nil},
-	provisioningv1.DPUInitializeInterface: {(*visit).checkInterface, provisioningv1.DPUCondInterfaceInitialized, provisioningv1.DPUConfigFWParameters, installTimeout},
-	provisioningv1.DPUConfigFWParameters:  {(*visit).takeRshim, provisioningv1.DPUCondFWConfigured, provisioningv1.DPUPrepareBFB, installTimeout},
-	provisioningv1.DPUPrepareBFB:          {(*visit).prepare, provisioningv1.DPUCondBFBPrepared, provisioningv1.DPUOSInstalling, installTimeout},
-	provisioningv1.DPUOSInstalling:        {(*visit).install, provisioningv1.DPUCondOSInstalled, provisioningv1.DPUConfig, installTimeout},
-	provisioningv1.DPUConfig:              {(*visit).awaitConfig, provisioningv1.DPUCondDPUConfig, provisioningv1.DPUClusterConfig, agentWait},
-	provisioningv1.DPURebooting:           {(*visit).awaitReboot, provisioningv1.DPUCondRebooted, provisioningv1.DPUConfig, agentWait},
-	provisioningv1.DPUClusterConfig:       {(*visit).awaitJoin, provisioningv1.DPUCondDPUClusterReady, provisioningv1.DPUHostOSInitRelease, agentWait},
-	provisioningv1.DPUHostOSInitRelease:   {(*visit).awaitHostRelease, provisioningv1.DPUCondHostOSInitRelease, provisioningv1.DPUNodeEffectRemoval, nil},
-	provisioningv1.DPUNodeEffectRemoval:   {(*visit).awaitRelease, provisioningv1.DPUCondNodeEffectRemoved, provisioningv1.DPUReady, removalTimeout},
-	provisioningv1.DPUReady:               {(*visit).stayReady, provisioningv1.DPUCondReady, provisioningv1.DPUReady, nil},
+	provisioningv1.DPUInitializing:           {(*visit).initialize, provisioningv1.DPUCondInitialized, provisioningv1.DPUPending, nil},
+	provisioningv1.DPUPending:                {(*visit).awaitSoftware, provisioningv1.DPUCondPending, provisioningv1.DPUNodeEffect, nil},
+	provisioningv1.DPUNodeEffect:             {(*visit).awaitTurnAndOldAgent, provisioningv1.DPUCondNodeEffectReady, provisioningv1.DPUInitializeInterface, nil},
+	provisioningv1.DPUInitializeInterface:    {(*visit).initInterface, provisioningv1.DPUCondInterfaceInitialized, provisioningv1.DPUConfigFWParameters, installTimeout},
+	provisioningv1.DPUPerformArmForceRestart: {(*visit).switchSecureBoot, provisioningv1.DPUCondArmForceRestarted, provisioningv1.DPUInitializeInterface, installTimeout},
+	provisioningv1.DPUConfigFWParameters:     {(*visit).takeRshim, provisioningv1.DPUCondFWConfigured, provisioningv1.DPUPrepareBFB, installTimeout},
+	provisioningv1.DPUUpdateFirmware:         {(*visit).updateFirmware, provisioningv1.DPUCondFwBundleUpdated, provisioningv1.DPUPrepareBFB, nil},
+	provisioningv1.DPUPrepareBFB:             {(*visit).prepare, provisioningv1.DPUCondBFBPrepared, provisioningv1.DPUOSInstalling, installTimeout},
+	provisioningv1.DPUOSInstalling:           {(*visit).install, provisioningv1.DPUCondOSInstalled, provisioningv1.DPUConfig, installTimeout},
+	provisioningv1.DPUConfig:                 {(*visit).awaitConfig, provisioningv1.DPUCondDPUConfig, provisioningv1.DPUClusterConfig, agentWait},
+	provisioningv1.DPURebooting:              {(*visit).awaitReboot, provisioningv1.DPUCondRebooted, provisioningv1.DPUConfig, agentWait},
+	provisioningv1.DPUClusterConfig:          {(*visit).awaitJoin, provisioningv1.DPUCondDPUClusterReady, provisioningv1.DPUHostOSInitRelease, agentWait},
+	provisioningv1.DPUHostOSInitRelease:      {(*visit).awaitHostRelease, provisioningv1.DPUCondHostOSInitRelease, provisioningv1.DPUNodeEffectRemoval, nil},
+	provisioningv1.DPUNodeEffectRemoval:      {(*visit).awaitRelease, provisioningv1.DPUCondNodeEffectRemoved, provisioningv1.DPUReady, removalTimeout},
+	provisioningv1.DPUReady:                  {(*visit).stayReady, provisioningv1.DPUCondReady, provisioningv1.DPUReady, nil},
 }
 
 // outcome is how a step ended.
@@ -228,6 +230,7 @@ func (v *visit) startOver() provisioningv1.DPUPhase {
 	status := &v.dpu.Status
 	status.Conditions, status.OperationalConditions, status.RebootStatus, status.RedfishTaskID = nil, nil, nil, ""
 	status.Progress.Since, status.Progress.BootID, status.Progress.NodeLabels = v.timestamp(), "", nil
+	status.Progress.Card = nil
 	if attempt := status.Progress.Install; attempt != nil {
 		attempt.Failures, attempt.Over = 0, true
 	}

@@ -76,6 +76,9 @@ func (v *visit) setReboot(phase provisioningv1.RebootStatusPhase, reason string)
 // awaitReboot is done when the agent reports from a new boot. It does not wait
 // for the host to be back: some hosts boot only once their DPU lets them.
 func (v *visit) awaitReboot(ctx context.Context) (outcome, error) {
+	if changingCard(v.dpu) {
+		return v.awaitPowerCycle(), nil
+	}
 	if err := v.invite(ctx); err != nil {
 		return outcome{}, err
 	}
@@ -92,31 +95,44 @@ func (v *visit) awaitReboot(ctx context.Context) (outcome, error) {
 		return done, nil
 	}
 
-	progress := status.Progress
-	asking := waiting(reasonWaitingForHost, "waiting for the host's reboot in HostMaintenance %s", v.dpu.Spec.DPUNodeName).withoutTimeout()
-	if v.host == nil {
-		return asking, nil
-	}
-	// The count starts again if the HostMaintenance is deleted.
-	progress.ObservedReboots = min(progress.ObservedReboots, v.host.Status.Reboots)
-	begun := v.host.Status.Reboots > progress.ObservedReboots
-	if begun && newBoot {
+	if v.hostRebootBegun() && newBoot {
 		v.setReboot(provisioningv1.RebootStatusSucceeded, "Rebooted")
 		return done, nil
 	}
-	if wait := v.hostWait(); wait != nil && wait.Reason == maintenancev1.WaitRebootScriptFailed {
-		v.setReboot(provisioningv1.RebootStatusFailed, provisioningv1.ReasonRebootScriptFailed)
-		return waiting(provisioningv1.ReasonRebootScriptFailed, "%s", wait.Message).withoutTimeout(), nil
-	}
-	if stop := v.host.Status.Stop; !begun || (stop != nil && stop.Reboot != nil && !stop.Reboot.Finished) {
-		v.setReboot(provisioningv1.RebootStatusPending, reasonWaitingForHost)
-		return asking, nil
+	if result := v.awaitHostReboot(); result.kind != kindDone {
+		return result, nil
 	}
 	if status.RebootStatus.Reason != reasonHostRebooted {
-		progress.Since = v.timestamp()
+		status.Progress.Since = v.timestamp()
 	}
 	v.setReboot(provisioningv1.RebootStatusPending, reasonHostRebooted)
 	return waiting(reasonHostRebooted, "the host's reboot was reported done, and the DPU's agent has not reported from a new boot"), nil
+}
+
+// hostRebootBegun reports whether the coordinator has begun the reboot that the DPU asked for.
+func (v *visit) hostRebootBegun() bool {
+	if v.host == nil {
+		return false
+	}
+	// The count starts again if the HostMaintenance is deleted.
+	progress := v.dpu.Status.Progress
+	progress.ObservedReboots = min(progress.ObservedReboots, v.host.Status.Reboots)
+	return v.host.Status.Reboots > progress.ObservedReboots
+}
+
+// awaitHostReboot is done once that reboot has been reported done.
+func (v *visit) awaitHostReboot() outcome {
+	if wait := v.hostWait(); wait != nil && wait.Reason == maintenancev1.WaitRebootScriptFailed {
+		v.setReboot(provisioningv1.RebootStatusFailed, provisioningv1.ReasonRebootScriptFailed)
+		return waiting(provisioningv1.ReasonRebootScriptFailed, "%s", wait.Message).withoutTimeout()
+	}
+	if v.hostRebootBegun() {
+		if stop := v.host.Status.Stop; stop == nil || stop.Reboot == nil || stop.Reboot.Finished {
+			return done
+		}
+	}
+	v.setReboot(provisioningv1.RebootStatusPending, reasonWaitingForHost)
+	return waiting(reasonWaitingForHost, "waiting for the host's reboot in HostMaintenance %s", v.dpu.Spec.DPUNodeName).withoutTimeout()
 }
 
 // restartArm restarts a DPU that has no host to reboot. The intent is saved
@@ -139,11 +155,15 @@ func (v *visit) restartArm() outcome {
 	if result, ok := v.tooSoon(armDoubt); ok {
 		return result
 	}
+	how := redfish.GracefulRestart
+	if v.dpu.Status.AgentStatus.RebootMethod == provisioningv1.RebootMethodPowerCycle {
+		how = redfish.PowerCycle
+	}
 	r, result := v.call("restart/"+v.dpu.Status.Progress.BootID, func(ctx context.Context, c *redfish.Client, _ *reply) error {
 		if running, err := c.OSRunning(ctx); err != nil || !running {
 			return err
 		}
-		return c.ResetArm(ctx, redfish.GracefulRestart)
+		return c.ResetArm(ctx, how)
 	})
 	if r == nil {
 		return result

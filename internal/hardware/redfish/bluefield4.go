@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -125,20 +124,30 @@ type bootSettings struct {
 // BootMediaOnce has the next boot, and only that, be from the inserted media.
 func (c *Client) BootMediaOnce(ctx context.Context) error {
 	// An override that an earlier attempt left is cleared first.
-	for _, step := range []struct{ target, enabled string }{{"None", "Disabled"}, {"Usb", "Once"}} {
-		var settings, stored bootSettings
-		boot := &settings.Boot
-		boot.BootSourceOverrideTarget, boot.BootSourceOverrideEnabled, boot.BootSourceOverrideMode = step.target, step.enabled, "UEFI"
-		boot.UefiTargetBootSourceOverride, boot.AutomaticRetryConfig = "None", "Disabled"
-		if err := c.do(ctx, jsonRequest(http.MethodPatch, systemPath+"/Settings", settings), nil); err != nil {
-			return err
-		}
-		if err := c.get(ctx, systemPath+"/Settings", &stored); err != nil {
-			return err
-		}
-		if stored.Boot.BootSourceOverrideTarget != step.target || stored.Boot.BootSourceOverrideEnabled != step.enabled {
-			return errors.New("the BMC accepted the boot target " + step.target + ", and does not show it")
-		}
+	if err := c.CancelMediaBoot(ctx); err != nil {
+		return err
+	}
+	return c.overrideBoot(ctx, "Usb", "Once")
+}
+
+// CancelMediaBoot undoes BootMediaOnce.
+func (c *Client) CancelMediaBoot(ctx context.Context) error {
+	return c.overrideBoot(ctx, "None", "Disabled")
+}
+
+func (c *Client) overrideBoot(ctx context.Context, target, enabled string) error {
+	var settings, stored bootSettings
+	boot := &settings.Boot
+	boot.BootSourceOverrideTarget, boot.BootSourceOverrideEnabled, boot.BootSourceOverrideMode = target, enabled, "UEFI"
+	boot.UefiTargetBootSourceOverride, boot.AutomaticRetryConfig = "None", "Disabled"
+	if err := c.do(ctx, jsonRequest(http.MethodPatch, systemPath+"/Settings", settings), nil); err != nil {
+		return err
+	}
+	if err := c.get(ctx, systemPath+"/Settings", &stored); err != nil {
+		return err
+	}
+	if stored.Boot.BootSourceOverrideTarget != target || stored.Boot.BootSourceOverrideEnabled != enabled {
+		return fmt.Errorf("the BMC at %s accepted the boot target %s, and does not show it", c.Addr(), target)
 	}
 	return nil
 }
