@@ -111,3 +111,16 @@ func HoldsHost(spec *provisioningv1.DPUFlavorSpec) bool {
 		})
 	})
 }
+
+// TotalSFs returns how many scalable functions a flavor gives port p0.
+func TotalSFs(spec *provisioningv1.DPUFlavorSpec) int {
+	var total uint64
+	for _, entry := range NVConfig(spec) {
+		for _, text := range entry.Parameters {
+			if value, found := strings.CutPrefix(text, "PF_TOTAL_SF="); found && !strings.EqualFold(entry.Device, "p1") {
+				total, _ = strconv.ParseUint(value, 0, 16) // What is no number makes no functions.
+			}
+		}
+	}
+	return int(total)
+}

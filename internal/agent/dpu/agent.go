@@ -1,6 +1,6 @@
 // Package dpu is the agent that runs on a DPU's Arm cores. It reports in,
-// applies the flavor's firmware settings, says which reboot they need, and
-// joins the DPU cluster.
+// applies the flavor to the OS and the firmware, says which reboot that needs,
+// joins the DPU cluster, and lets the host boot.
 //
 // The work is a list of steps, run in order on every start. Each is safe to
 // repeat, and one that fails is retried until it succeeds. Progress is kept on
@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
@@ -24,47 +26,16 @@ import (
 	"github.com/pitcrew/pitcrew/internal/agent/config"
 )
 
-// The conditions in status.agentStatus. Each is False, with the cause, while its step fails.
-const (
-	ConditionAuthenticated      = "Authenticated"
-	ConditionNVConfigApplied    = "NVConfigApplied"
-	ConditionRebootMethodChosen = "RebootMethodChosen"
-	ConditionRebootHandled      = "RebootHandled"
-	ConditionJoined             = "Joined"
-	ConditionHostOSInitHandled  = "HostOSInitHandled"
-)
-
-// step is one piece of the agent's work.
-type step struct {
-	condition string
-	// when is nil for a step that always runs.
-	when func(*state) bool
-	// run returns a remark for its condition, if it has one.
-	run func(*agent, context.Context) (string, error)
-	// reportFirst sends the status before a step that may not return. Otherwise it goes out
-	// when a step fails and when all are done: each report is a write, on every DPU.
-	reportFirst bool
-}
-
-var steps = []step{
-	{condition: ConditionAuthenticated, run: (*agent).authenticate},
-	// What has to be in place before the reboot goes here.
-	{condition: ConditionNVConfigApplied, when: (*state).undecided, run: (*agent).applyNVConfig},
-	{condition: ConditionRebootMethodChosen, when: (*state).undecided, run: (*agent).chooseReboot},
-	{condition: ConditionRebootHandled, when: (*state).rebootsItself, run: (*agent).reboot, reportFirst: true},
-	// What needs the new firmware settings goes here.
-	{condition: ConditionJoined, when: (*state).configured, run: (*agent).join},
-	{condition: ConditionHostOSInitHandled, when: (*state).configured, run: (*agent).releaseHost},
-}
-
 // Options are the agent's surroundings, other than the machine. The zero value works.
 type Options struct {
 	Log logr.Logger
 	// Clock defaults to the real one.
 	Clock clock.Clock
-	// Dial connects to the API server.
+	// Dial connects to the API server, and to SPIRE's socket.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
+
+type dialer = func(ctx context.Context, network, address string) (net.Conn, error)
 
 type agent struct {
 	machine Machine
@@ -72,23 +43,32 @@ type agent struct {
 	log     logr.Logger
 	clock   clock.Clock
 	api     *apiClient
+	// svids is nil for an agent with a ServiceAccount.
+	svids *svids
 
 	state state
+	// flavor is nil until it has been read.
+	flavor *provisioningv1.DPUFlavor
 	// dpu is the latest copy of the agent's own DPU.
 	dpu *provisioningv1.DPU
 	// reported is what the API server is known to have. It is nil until then.
 	reported *provisioningv1.AgentStatus
 	// failedJoin is the resource version of the Secret that the last join failed with.
 	failedJoin string
-	// keepToken starts renewing the token, once.
-	keepToken func()
+	// keepIdentity starts renewing the token, or the heartbeat, once.
+	keepIdentity func()
+	// denials counts the attempts in a row that the API server has turned away.
+	denials int
 }
 
 // errReplaced ends the agent's work: whatever has its DPU's name now is someone else's.
 var errReplaced = errors.New("the DPU that this OS was installed for has been replaced")
 
-// Run does the agent's work, and then keeps its token fresh until ctx ends. It
-// fails only if the machine lacks what the agent needs to start.
+// errDeleted is for a DPU that is gone while the agent still has the right to see that.
+var errDeleted = errors.New("the DPU has been deleted")
+
+// Run does the agent's work, and then keeps its identity and its Node's labels fresh
+// until ctx ends. It fails only if the machine lacks what the agent needs to start.
 func Run(ctx context.Context, machine Machine, opts Options) error {
 	a, err := newAgent(machine, opts)
 	if err != nil {
@@ -96,17 +76,34 @@ func Run(ctx context.Context, machine Machine, opts Options) error {
 	}
 	defer a.api.hangUp()
 
-	var renewal sync.WaitGroup
-	defer renewal.Wait()
+	var beside sync.WaitGroup
+	defer beside.Wait()
 	working, stop := context.WithCancel(ctx)
 	defer stop()
-	a.keepToken = sync.OnceFunc(func() { renewal.Go(func() { a.renewForever(working) }) })
-
-	if err := a.runSteps(working); errors.Is(err, errReplaced) {
-		// Exiting would only make systemd start the agent again.
-		a.log.Error(err, "Nothing more to do", "uid", a.config.UID)
-		stop()
+	keep := a.renewForever
+	if a.svids != nil {
+		keep = a.beatForever
 	}
+	a.keepIdentity = sync.OnceFunc(func() { beside.Go(func() { keep(working) }) })
+
+	err = a.runSteps(working)
+	replaced := errors.Is(err, errReplaced)
+	if replaced {
+		stop()
+		a.abandonHost(ctx)
+		a.log.Error(err, "Nothing more to do for this DPU", "uid", a.config.UID)
+	}
+	if inService := err == nil && a.state.configured(); inService || replaced {
+		if inService {
+			beside.Go(func() { a.followLabels(working) })
+		}
+		next := a.awaitSuccessor(ctx)
+		stop()
+		if awaitsPreInstall(next) {
+			_ = a.retry(ctx, "PreInstall", func() error { return a.preInstall(ctx) }, a.pause) // It fails only when ctx ends.
+		}
+	}
+	// Exiting would only make systemd start the agent again.
 	a.api.hangUp()
 	<-ctx.Done()
 	return nil
@@ -128,19 +125,31 @@ func newAgent(machine Machine, opts Options) (*agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the boot ID: %w", err)
 	}
-	if err := a.load(statePath, &a.state); err != nil {
+	if err := errors.Join(a.load(statePath, &a.state), a.load(flavorPath, &a.flavor)); err != nil {
 		return nil, err
 	}
 	a.state.beginBoot(strings.TrimSpace(string(bootID)), a.clock.Now())
-	a.api, err = newAPIClient(a.config, opts.Dial)
-	return a, err
+	dial := opts.Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
+	}
+	if a.api, err = newAPIClient(a.config, dial); err != nil {
+		return nil, err
+	}
+	if identity := a.config.SPIFFE; identity != nil {
+		a.svids = &svids{SPIFFE: *identity, dial: dial, clock: a.clock}
+		a.api.credential = a.svids.token
+	} else if stored := a.storedToken(); stored.Token != "" {
+		a.api.token.Store(&stored.Token)
+	}
+	return a, nil
 }
 
 // runSteps fails only when ctx ends or the DPU is replaced.
 func (a *agent) runSteps(ctx context.Context) error {
 	report := func() error { return a.retry(ctx, "Report", func() error { return a.report(ctx) }, a.pause) }
 	for _, s := range steps {
-		if s.when != nil && !s.when(&a.state) {
+		if !a.due(s) {
 			continue
 		}
 		if s.reportFirst {
@@ -159,21 +168,47 @@ func (a *agent) runSteps(ctx context.Context) error {
 	return nil
 }
 
+// orphanedAfter is how many denials in a row show that the agent's DPU is gone, and its rights with it.
+const orphanedAfter = 3
+
 // attempt runs a step once, and records the outcome in its condition.
 func (a *agent) attempt(ctx context.Context, s step) error {
 	remark, err := s.run(a, ctx)
+	if a.denials++; !apierrors.IsUnauthorized(err) && !apierrors.IsForbidden(err) && !errors.Is(err, errDeleted) {
+		a.denials = 0
+	} else if a.denials >= orphanedAfter && (a.isUnknown() || s.condition == ConditionHostOSInitHandled) {
+		a.abandonHost(ctx)
+	}
 	switch {
 	case err == nil:
-		a.state.setCondition(s.condition, true, s.condition, remark, a.clock.Now())
-		return nil
+		return a.succeeded(s, remark)
 	case ctx.Err() != nil || errors.Is(err, errReplaced):
 		return err
+	case errors.Is(err, errScript):
+		a.state.setCondition(s.condition, false, ReasonScriptFailed, err.Error(), a.clock.Now())
+		return nil
 	}
 	a.state.setCondition(s.condition, false, provisioningv1.ReasonFailedToExecute, err.Error(), a.clock.Now())
-	if a.dpu == nil {
+	if a.isUnknown() && s.condition == ConditionAuthenticated {
 		return err // The API server has not answered once, so there is nobody to tell.
 	}
 	return errors.Join(err, a.report(ctx))
+}
+
+func (a *agent) succeeded(s step, remark string) error {
+	if s.quiet && remark == "" {
+		meta.RemoveStatusCondition(&a.state.Status.Conditions, s.condition)
+	} else {
+		a.state.setCondition(s.condition, true, s.condition, remark, a.clock.Now())
+	}
+	if s.once == everyStart {
+		return nil
+	}
+	if a.state.Done == nil {
+		a.state.Done = map[string]string{}
+	}
+	a.state.Done[s.condition] = a.state.Status.BootID
+	return a.save(statePath, a.state)
 }
 
 // The pause between attempts doubles from the first to the longest.

@@ -73,10 +73,12 @@ func TestADPUGoesFromFlashToJoined(t *testing.T) {
 
 	const get, patch, getFlavor = "GET dpus/NAME 200", "PATCH dpus/NAME/status 200", "GET dpuflavors/flavor 200"
 	// A new Role can take a moment to reach the authorizer.
+	const watch = "GET dpus?fieldSelector=metadata.name%3DNAME&watch=true 200"
+	r.await(&r.requests, watch, 1)
 	requests := slices.DeleteFunc(r.recorded(&r.requests), func(line string) bool { return line == "GET dpus/NAME 403" })
 	assert.Equal(t, []string{
 		get, "POST serviceaccounts/da-NAME/token 201", getFlavor, patch,
-		get, getFlavor, "GET secrets/NAME-kubeadm-join 200", get, patch,
+		get, "GET secrets/NAME-kubeadm-join 200", get, patch, watch,
 	}, requests)
 }
 
@@ -174,11 +176,23 @@ func TestRetriesSlowDownToEveryThirtySeconds(t *testing.T) {
 	}
 }
 
-func TestASettingThatStaysPendingIsIgnoredAndNamed(t *testing.T) {
+func TestASettingThatStaysPendingIsEscalatedOnceAndThenGivenUp(t *testing.T) {
 	r := newRig(t, arm.Config{Firmware: arm.Firmware{Stuck: []string{"NUM_OF_VFS"}}}, nv("*", "NUM_OF_VFS=46"))
+	assert.Equal(t, provisioningv1.RebootMethodSystemLevelReset, r.firstBoot().RebootMethod)
+	assert.Equal(t, provisioningv1.RebootMethodPowerCycle, r.rebootHost(false).RebootMethod)
+	assert.Equal(t, provisioningv1.RebootMethodUnknown, r.rebootHost(true).RebootMethod)
+	r.awaitCondition(provisioningv1.AgentCondFailed, dpu.ReasonSettingStuck, "A PowerCycle did not help: NUM_OF_VFS is 16 and should be 46")
+	assert.Zero(t, r.count(&r.requests, "secrets"))
+}
+
+func TestAPendingSettingThatTheFlavorDoesNotAskForIsIgnoredAndNamed(t *testing.T) {
+	r := newRig(t, arm.Config{Firmware: arm.Firmware{ColdOnly: []string{"NUM_OF_VFS"}}})
+	_, err := r.card.Exec(t.Context(), "mlxconfig", "-d", "03:00.0", "-y", "set", "NUM_OF_VFS=3")
+	require.NoError(t, err)
+	r.card.PowerOn(true)
 	r.firstBoot()
 	assert.Equal(t, provisioningv1.RebootMethodNoAction, r.rebootHost(false).RebootMethod)
-	r.awaitCondition(dpu.ConditionRebootMethodChosen, dpu.ConditionRebootMethodChosen, "did not change them: NUM_OF_VFS is 16 and should be 46")
+	r.awaitCondition(dpu.ConditionRebootMethodChosen, dpu.ConditionRebootMethodChosen, "did not change them: NUM_OF_VFS is 3 and should be 16")
 }
 
 func TestTheSixthRebootIsNotAskedFor(t *testing.T) {
@@ -296,6 +310,6 @@ func TestAnAgentLeavesALaterDPUOfTheSameNameAlone(t *testing.T) {
 
 	r.card.PowerOn(false)
 	r.await(&r.log, "has been replaced", 2)
-	assert.Empty(t, r.card.Commands())
+	assert.Equal(t, []string{"mlxconfig -v", "mlxreg -d 0000:03:00.0 --reg_name HOST_OS_INIT_CTRL --get"}, r.card.Commands(), "it only looks whether the host is held")
 	assert.Empty(t, r.status())
 }

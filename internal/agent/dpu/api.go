@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +17,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -46,18 +48,18 @@ type apiClient struct {
 	rest            *rest.RESTClient
 	transport       *http.Transport
 	token           atomic.Pointer[string]
+	// credential returns the bearer token for a request. Unless it is replaced, that is token.
+	credential func(context.Context) (string, error)
 }
 
-func newAPIClient(cfg config.Agent, dial func(context.Context, string, string) (net.Conn, error)) (*apiClient, error) {
+func newAPIClient(cfg config.Agent, dial dialer) (*apiClient, error) {
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(cfg.CA) {
 		return nil, fmt.Errorf("%s: the CA holds no PEM certificate", config.Path)
 	}
 	c := &apiClient{namespace: cfg.Namespace, name: cfg.Name}
 	c.token.Store(&cfg.Token)
-	if dial == nil {
-		dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
-	}
+	c.credential = func(context.Context) (string, error) { return *c.token.Load(), nil }
 	if direct := dial; cfg.Relay != "" {
 		dial = func(ctx context.Context, network, _ string) (net.Conn, error) { return direct(ctx, network, cfg.Relay) }
 	}
@@ -72,8 +74,22 @@ func newAPIClient(cfg config.Agent, dial func(context.Context, string, string) (
 		Host:          cfg.Server,
 		QPS:           -1,
 		ContentConfig: rest.ContentConfig{GroupVersion: &corev1.SchemeGroupVersion, NegotiatedSerializer: codecs()},
-	}, &http.Client{Transport: c.transport})
+	}, &http.Client{Transport: c})
 	return c, err
+}
+
+// RoundTrip adds the credential.
+func (c *apiClient) RoundTrip(request *http.Request) (*http.Response, error) {
+	token, err := c.credential(request.Context())
+	if err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, err
+	}
+	request = utilnet.CloneRequest(request)
+	request.Header.Set("Authorization", "Bearer "+token)
+	return c.transport.RoundTrip(request)
 }
 
 // hangUp frees the API server of a connection that may not be needed for months.
@@ -81,7 +97,6 @@ func (c *apiClient) hangUp() { c.transport.CloseIdleConnections() }
 
 func (c *apiClient) request(verb, prefix, resource string) *rest.Request {
 	return c.rest.Verb(verb).AbsPath(prefix).Namespace(c.namespace).Resource(resource).
-		SetHeader("Authorization", "Bearer "+*c.token.Load()).
 		SetHeader("User-Agent", "pitcrew-agent/"+version.Version)
 }
 
@@ -115,6 +130,22 @@ func (c *apiClient) patchStatus(ctx context.Context, read *provisioningv1.DPU, s
 	return dpu, do(ctx, request.SetHeader("Content-Type", string(types.MergePatchType)).Body(patch), dpu)
 }
 
+// patchHeartbeat writes that one field, and only to the DPU with this UID.
+func (c *apiClient) patchHeartbeat(ctx context.Context, uid types.UID, status *provisioningv1.SpiffeStatus) error {
+	value, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status/agentStatus/spiffe","value":%s}]`, uid, value)
+	request := c.request(http.MethodPatch, provisioningPrefix, "dpus").Name(c.name).SubResource("status")
+	return do(ctx, request.SetHeader("Content-Type", string(types.JSONPatchType)).Body(patch), &provisioningv1.DPU{})
+}
+
+func (c *apiClient) getConfigMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
+	configMap := &corev1.ConfigMap{}
+	return configMap, do(ctx, c.request(http.MethodGet, corePrefix, "configmaps").Name(name), configMap)
+}
+
 func (c *apiClient) getFlavor(ctx context.Context, name string) (*provisioningv1.DPUFlavor, error) {
 	flavor := &provisioningv1.DPUFlavor{}
 	return flavor, do(ctx, c.request(http.MethodGet, provisioningPrefix, "dpuflavors").Name(name), flavor)
@@ -135,20 +166,36 @@ func (c *apiClient) getJoinSecret(ctx context.Context) (*corev1.Secret, error) {
 // watchJoinSecret returns the join Secret as soon as it exists in another version
 // than the one given, or nil if the server ends the watch first.
 func (c *apiClient) watchJoinSecret(ctx context.Context, otherThan string) (*corev1.Secret, error) {
+	return watchOne(ctx, c.request(http.MethodGet, corePrefix, "secrets"), provisioningv1.JoinSecretName(c.name), func(event watch.EventType, secret *corev1.Secret) bool {
+		return event != watch.Deleted && secret.ResourceVersion != otherThan
+	})
+}
+
+// watchDPU returns the DPU as soon as it is as wanted, or nil if the server ends the watch first. One that has gone has a deletion time.
+func (c *apiClient) watchDPU(ctx context.Context, wanted func(*provisioningv1.DPU) bool) (*provisioningv1.DPU, error) {
+	return watchOne(ctx, c.request(http.MethodGet, provisioningPrefix, "dpus"), c.name, func(event watch.EventType, dpu *provisioningv1.DPU) bool {
+		if event == watch.Deleted && dpu.DeletionTimestamp == nil {
+			dpu.DeletionTimestamp = &metav1.Time{}
+		}
+		return wanted(dpu)
+	})
+}
+
+func watchOne[T runtime.Object](ctx context.Context, request *rest.Request, name string, wanted func(watch.EventType, T) bool) (T, error) {
+	var none T
 	// With no resource version, a watch starts with the object as it is now, so no change is missed.
-	w, err := c.request(http.MethodGet, corePrefix, "secrets").Param("watch", "true").
-		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", provisioningv1.JoinSecretName(c.name)).String()).Watch(ctx)
+	w, err := request.Param("watch", "true").Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Watch(ctx)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer w.Stop()
 	for event := range w.ResultChan() {
 		if event.Type == watch.Error {
-			return nil, apierrors.FromObject(event.Object)
+			return none, apierrors.FromObject(event.Object)
 		}
-		if secret, ok := event.Object.(*corev1.Secret); ok && event.Type != watch.Deleted && secret.ResourceVersion != otherThan {
-			return secret, nil
+		if object, ok := event.Object.(T); ok && wanted(event.Type, object) {
+			return object, nil
 		}
 	}
-	return nil, ctx.Err()
+	return none, ctx.Err()
 }

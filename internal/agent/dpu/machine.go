@@ -18,6 +18,10 @@ type Machine interface {
 	ReadFile(path string) ([]byte, error)
 	// WriteFile creates missing directories. After a power cut the file is whole, either old or new.
 	WriteFile(path string, data []byte, mode fs.FileMode) error
+	// WriteAttribute writes to a file of the kernel's, in place.
+	WriteAttribute(path, value string) error
+	// Mode returns the type and the permissions of a file, or of what it links to.
+	Mode(path string) (fs.FileMode, error)
 	// ReadDir returns the names in a directory, sorted.
 	ReadDir(path string) ([]string, error)
 	// Run runs a program without a shell and returns its standard output, also
@@ -36,6 +40,10 @@ func (LocalMachine) ReadFile(path string) ([]byte, error) { return os.ReadFile(p
 
 // WriteFile implements Machine.
 func (LocalMachine) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	// A link stays one: /etc has many.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -60,6 +68,25 @@ func (LocalMachine) WriteFile(path string, data []byte, mode fs.FileMode) error 
 	return errors.Join(d.Sync(), d.Close())
 }
 
+// WriteAttribute implements Machine.
+func (LocalMachine) WriteAttribute(path, value string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(value)
+	return errors.Join(err, file.Close())
+}
+
+// Mode implements Machine.
+func (LocalMachine) Mode(path string) (fs.FileMode, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode(), nil
+}
+
 // ReadDir implements Machine.
 func (LocalMachine) ReadDir(path string) ([]string, error) {
 	entries, err := os.ReadDir(path)
@@ -76,6 +103,8 @@ func (LocalMachine) Run(ctx context.Context, name string, args ...string) ([]byt
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, name, args...)
+	// Nobody is there to answer a package's questions.
+	cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = 5 * time.Second
 	out, err := cmd.Output()

@@ -2,66 +2,55 @@ package dpu
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/hardware/mft"
 )
-
-const pciDevices = "/sys/bus/pci/devices"
-
-// The PCI IDs of a BlueField's network functions.
-const mellanoxVendor = "0x15b3"
-
-var blueFieldDevices = []string{"0xa2d6", "0xa2d9", "0xa2dc", "0xa2df"}
-
-// findPorts returns the PCI addresses of the card's network ports, p0 first.
-func findPorts(machine Machine) ([]string, error) {
-	addresses, err := machine.ReadDir(pciDevices)
-	if err != nil {
-		return nil, fmt.Errorf("listing PCI devices: %w", err)
-	}
-	var ports []string
-	for _, address := range addresses {
-		vendor, vendorErr := machine.ReadFile(path.Join(pciDevices, address, "vendor"))
-		device, deviceErr := machine.ReadFile(path.Join(pciDevices, address, "device"))
-		if err := errors.Join(vendorErr, deviceErr); err != nil {
-			return nil, fmt.Errorf("identifying PCI device %s: %w", address, err)
-		}
-		if strings.TrimSpace(string(vendor)) == mellanoxVendor && slices.Contains(blueFieldDevices, strings.TrimSpace(string(device))) {
-			ports = append(ports, address)
-		}
-	}
-	if len(ports) == 0 {
-		return nil, errors.New("no BlueField network function is on the PCI bus")
-	}
-	return ports, nil
-}
 
 // applyNVConfig stages the flavor's firmware settings, and the defaults for all
 // else. It runs again after each reboot, since a firmware update may drop them.
 func (a *agent) applyNVConfig(ctx context.Context) (string, error) {
-	flavor, err := a.api.getFlavor(ctx, a.dpu.Spec.DPUFlavor)
+	return "", a.stageNVConfig(ctx, a.flavor)
+}
+
+func (a *agent) stageNVConfig(ctx context.Context, flavor *provisioningv1.DPUFlavor) error {
+	card, tools, err := a.openCard(ctx)
 	if err != nil {
-		return "", fmt.Errorf("reading DPUFlavor %s: %w", a.dpu.Spec.DPUFlavor, err)
+		return err
 	}
-	ports, err := findPorts(a.machine)
+	settings, err := settingsByPort(config.NVConfig(&flavor.Spec), card.ports)
 	if err != nil {
-		return "", err
+		return fmt.Errorf("DPUFlavor %s: %w", flavor.Name, err)
 	}
-	settings, err := settingsByPort(flavor.Spec.NVConfig, ports)
-	if err != nil {
-		return "", fmt.Errorf("DPUFlavor %s: %w", flavor.Name, err)
+	return tools.Apply(ctx, settings)
+}
+
+// askedFor returns the names of the firmware parameters that the flavor sets on each device, without any index.
+func (a *agent) askedFor(card card) (map[string][]string, error) {
+	devices, err := settingsByPort(config.NVConfig(&a.flavor.Spec), card.ports)
+	if nics := a.flavor.Spec.EWNICConfigurations; err == nil && len(nics) > 0 {
+		var settings []mft.Setting
+		settings, err = eastWestSettings(nics[0], true)
+		for _, device := range card.eastWest {
+			devices = append(devices, mft.DeviceSettings{Device: device, Settings: settings})
+		}
 	}
-	tools, err := mft.Open(ctx, a.machine)
-	if err != nil {
-		return "", err
+	names := map[string][]string{}
+	for _, device := range devices {
+		for _, setting := range device.Settings {
+			names[device.Device] = append(names[device.Device], baseName(setting.Name))
+		}
 	}
-	return "", tools.Apply(ctx, settings)
+	return names, err
+}
+
+func baseName(parameter string) string {
+	name, _, _ := strings.Cut(strings.ToUpper(parameter), "[")
+	return name
 }
 
 // settingsByPort has an element for every port, also those that the flavor leaves out.
@@ -82,7 +71,10 @@ func settingsByPort(entries []provisioningv1.NVConfig, ports []string) ([]mft.De
 		matched := false
 		for i := range result {
 			if entry.Device == "" || entry.Device == "*" || strings.EqualFold(entry.Device, fmt.Sprintf("p%d", i)) {
-				result[i].Settings = append(result[i].Settings, settings...)
+				// mlxconfig takes each parameter once, so a later entry replaces an earlier one.
+				for _, setting := range settings {
+					result[i].Settings = append(slices.DeleteFunc(result[i].Settings, func(s mft.Setting) bool { return s.Name == setting.Name }), setting)
+				}
 				matched = true
 			}
 		}

@@ -9,19 +9,26 @@ import (
 	"k8s.io/utils/ptr"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/hardware/mft"
 )
 
 // maxReboots is how many reboots in a row the agent asks for before it gives up.
 const maxReboots = 5
 
-// ReasonTooManyReboots is the reason of the Failed condition past that.
-const ReasonTooManyReboots = "TooManyReboots"
+// The reasons of the Failed condition.
+const (
+	ReasonTooManyReboots = "TooManyReboots"
+	// ReasonSettingStuck means that the strongest reboot has not given the flavor's settings effect.
+	ReasonSettingStuck = "SettingNotApplied"
+)
 
 // portStatus is what the firmware says about one port.
 type portStatus struct {
 	device string
 	mft.ResetStatus
+	// askedFor names the parameters that the flavor sets.
+	askedFor []string
 }
 
 // rebootFacts is all that the choice of a reboot depends on.
@@ -29,6 +36,10 @@ type rebootFacts struct {
 	ports []portStatus
 	// earlier is what was pending when the last reboot was asked for.
 	earlier *provisioningv1.PendingNVConfigState
+	// last is that reboot's method.
+	last provisioningv1.RebootMethodType
+	// missing are the flavor's kernel parameters that are not in effect.
+	missing []string
 	// afterFlash is true until the first reboot has been asked for.
 	afterFlash         bool
 	allowFirmwareReset bool
@@ -39,13 +50,14 @@ type rebootChoice struct {
 	method provisioningv1.RebootMethodType
 	// command is for FirmwareReset.
 	command string
-	// causes are why a reboot is needed, and ignored the parameters that the last one did not change.
-	causes, ignored []string
+	// causes are why a reboot is needed, and stuck why none would help. ignored are the
+	// parameters that the last one did not change, and that the flavor does not ask for.
+	causes, stuck, ignored []string
 }
 
-// byDisruption orders the methods that the firmware can call for. Each one does all that the ones before it do.
+// byDisruption orders the methods that the agent can ask for. Each one does all that the ones before it do.
 var byDisruption = []provisioningv1.RebootMethodType{
-	provisioningv1.RebootMethodNoAction, provisioningv1.RebootMethodFirmwareReset,
+	provisioningv1.RebootMethodNoAction, provisioningv1.RebootMethodDPUWarmReboot, provisioningv1.RebootMethodFirmwareReset,
 	provisioningv1.RebootMethodSystemLevelReset, provisioningv1.RebootMethodPowerCycle,
 }
 
@@ -61,6 +73,15 @@ func decideReboot(facts rebootFacts) rebootChoice {
 		choice.atLeast(provisioningv1.RebootMethodSystemLevelReset, "")
 		choice.causes = append(choice.causes, "the card was flashed")
 	}
+	if len(facts.missing) > 0 {
+		text := "the kernel's command line lacks " + strings.Join(facts.missing, " ")
+		if facts.last == provisioningv1.RebootMethodDPUWarmReboot {
+			choice.stuck = append(choice.stuck, text)
+		} else {
+			choice.atLeast(provisioningv1.RebootMethodDPUWarmReboot, "")
+			choice.causes = append(choice.causes, text)
+		}
+	}
 	for _, port := range facts.ports {
 		if !port.Needed {
 			continue
@@ -68,10 +89,16 @@ func decideReboot(facts rebootFacts) rebootChoice {
 		var changing []mft.Parameter
 		for _, p := range port.Pending {
 			text := fmt.Sprintf("%s is %s and should be %s", p.Name, p.Current, p.NextBoot)
-			if wasPending(facts.earlier, port.device, p) {
-				choice.ignored = append(choice.ignored, text)
-			} else {
+			switch {
+			case !wasPending(facts.earlier, port.device, p):
 				changing, choice.causes = append(changing, p), append(choice.causes, text)
+			case !slices.Contains(port.askedFor, baseName(p.Name)):
+				choice.ignored = append(choice.ignored, text)
+			case facts.last == provisioningv1.RebootMethodPowerCycle:
+				choice.stuck = append(choice.stuck, text)
+			default:
+				choice.atLeast(provisioningv1.RebootMethodPowerCycle, "")
+				choice.causes = append(choice.causes, text+", which the last reboot did not change")
 			}
 		}
 		if !port.OnlyForParameters() {
@@ -107,13 +134,25 @@ func (a *agent) chooseReboot(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	missing, err := a.missingKernelParameters()
+	if err != nil {
+		return "", err
+	}
 	status := &a.state.Status
 	count := ptr.Deref(status.RebootSequenceCount, 0)
 	allow, annotated := a.dpu.Annotations[provisioningv1.AllowFirmwareResetAnnotation]
 	choice := decideReboot(rebootFacts{
-		ports: ports, earlier: status.LastObservedPendingNVConfig,
+		ports: ports, earlier: status.LastObservedPendingNVConfig, last: a.state.LastReboot, missing: missing,
 		afterFlash: count == 0, allowFirmwareReset: annotated && allow != "false",
 	})
+
+	if count > 0 && len(choice.stuck) == 0 && config.HoldsHost(&a.flavor.Spec) &&
+		(choice.method == provisioningv1.RebootMethodSystemLevelReset || choice.method == provisioningv1.RebootMethodPowerCycle) {
+		// The host's last reboot has to end before it can have another. It is still drained.
+		if err := a.releaseIfHeld(ctx, nil); err != nil {
+			return "", err
+		}
+	}
 
 	pending := &provisioningv1.PendingNVConfigState{BootID: status.BootID}
 	for _, port := range ports {
@@ -128,6 +167,9 @@ func (a *agent) chooseReboot(ctx context.Context) (string, error) {
 	status.LastObservedPendingNVConfig = pending
 
 	switch {
+	case len(choice.stuck) > 0:
+		message := fmt.Sprintf("A %s did not help: %s.", a.state.LastReboot, list(choice.stuck))
+		a.state.setCondition(provisioningv1.AgentCondFailed, true, ReasonSettingStuck, message, a.clock.Now())
 	case choice.method == provisioningv1.RebootMethodNoAction:
 		status.RebootMethod, status.RebootSequenceCount = choice.method, new(int32(0))
 	case count >= maxReboots:
@@ -135,6 +177,7 @@ func (a *agent) chooseReboot(ctx context.Context) (string, error) {
 		a.state.setCondition(provisioningv1.AgentCondFailed, true, ReasonTooManyReboots, strings.TrimSpace(message), a.clock.Now())
 	default:
 		status.RebootMethod, status.RebootSequenceCount, a.state.ResetCommand = choice.method, new(count+1), choice.command
+		a.state.LastReboot = choice.method
 	}
 	return choice.explain(), nil
 }
@@ -143,7 +186,7 @@ func (c rebootChoice) explain() string {
 	var sentences []string
 	add := func(lead string, items []string) {
 		if len(items) > 0 {
-			sentences = append(sentences, lead+strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), "; ")+".")
+			sentences = append(sentences, lead+list(items)+".")
 		}
 	}
 	add("Ignored, because a reboot did not change them: ", c.ignored)
@@ -151,18 +194,26 @@ func (c rebootChoice) explain() string {
 	return strings.Join(sentences, " ")
 }
 
+func list(items []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), "; ")
+}
+
 func (a *agent) readFirmware(ctx context.Context) ([]portStatus, error) {
-	devices, err := findPorts(a.machine)
+	card, tools, err := a.openCard(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := mft.Open(ctx, a.machine)
+	if !a.hasEastWest() {
+		card.eastWest = nil
+	}
+	askedFor, err := a.askedFor(card)
 	if err != nil {
 		return nil, err
 	}
+	devices := slices.Concat(card.ports, card.eastWest)
 	ports := make([]portStatus, len(devices))
 	for i, device := range devices {
-		ports[i].device = device
+		ports[i].device, ports[i].askedFor = device, askedFor[device]
 		if ports[i].ResetStatus, err = tools.ResetStatus(ctx, device); err != nil {
 			return nil, err
 		}
@@ -187,12 +238,4 @@ func (a *agent) reboot(ctx context.Context) (string, error) {
 	}
 	// A firmware reset may leave the Arm cores running, and only a new boot gets a new decision.
 	return "", a.command(ctx, "systemctl", "reboot")
-}
-
-// releaseHost has nothing to release: flavors that hold the host back are refused.
-func (a *agent) releaseHost(context.Context) (string, error) {
-	a.state.Status.HostOSInit = &provisioningv1.HostOSInitStatus{Skipped: &provisioningv1.HostOSInitSkipped{
-		Reason: provisioningv1.ReasonReleaseNotRequired, Message: "The flavor does not hold the host's boot.",
-	}}
-	return "", nil
 }

@@ -31,6 +31,12 @@ type state struct {
 	Status provisioningv1.AgentStatus `json:"status"`
 	// ResetCommand does the reset, while the reboot method is FirmwareReset.
 	ResetCommand string `json:"resetCommand,omitempty"`
+	// LastReboot is the method that was last asked for.
+	LastReboot provisioningv1.RebootMethodType `json:"lastReboot,omitempty"`
+	// Serial is the card's serial number.
+	Serial string `json:"serial,omitempty"`
+	// Done has the steps that are not to run again, each with the boot in which it succeeded.
+	Done map[string]string `json:"done,omitempty"`
 }
 
 // beginBoot forgets what held only for an earlier boot. A restart within one boot changes nothing.
@@ -46,7 +52,8 @@ func (s *state) beginBoot(bootID string, now time.Time) {
 	}
 	// A DPU that is configured may be carrying traffic. It never asks for another reboot, or does one.
 	if !s.configured() {
-		status.RebootMethod, status.Conditions, s.ResetCommand = provisioningv1.RebootMethodUnknown, nil, ""
+		status.RebootMethod, s.ResetCommand = provisioningv1.RebootMethodUnknown, ""
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return s.Done[c.Type] == "" })
 	}
 }
 
@@ -91,6 +98,11 @@ func (a *agent) report(ctx context.Context) error {
 	if err := a.save(statePath, a.state); err != nil {
 		return err
 	}
+	if a.isUnknown() {
+		if _, err := a.authenticate(ctx); err != nil {
+			return err
+		}
+	}
 	// The status subresource ignores a UID in a patch. The patch names the version
 	// of a copy whose UID was checked instead, and a conflict gets a newer copy.
 	stale := a.reported != nil // The first report follows the read that began this start.
@@ -101,10 +113,18 @@ func (a *agent) report(ctx context.Context) error {
 			}
 		}
 		stale = true
-		if equality.Semantic.DeepEqual(status, a.dpu.Status.AgentStatus) {
+		// These two have other writers: the heartbeat, and the agent of the OS before this one.
+		whole := *status
+		if stored := a.dpu.Status.AgentStatus; stored != nil {
+			whole.Spiffe, whole.PreInstall = stored.Spiffe, stored.PreInstall
+		}
+		if a.svids != nil && whole.Spiffe == nil {
+			whole.Spiffe = a.heartbeat(nil)
+		}
+		if equality.Semantic.DeepEqual(&whole, a.dpu.Status.AgentStatus) {
 			return nil
 		}
-		updated, err := a.api.patchStatus(ctx, a.dpu, status)
+		updated, err := a.api.patchStatus(ctx, a.dpu, &whole)
 		if err == nil {
 			a.dpu = updated
 		}
@@ -120,13 +140,16 @@ func (a *agent) report(ctx context.Context) error {
 // refresh reads the DPU, and makes sure that it is still the agent's own.
 func (a *agent) refresh(ctx context.Context) error {
 	dpu, err := a.api.getDPU(ctx)
+	if apierrors.IsNotFound(err) {
+		err = errDeleted
+	}
 	if err != nil {
 		return fmt.Errorf("reading DPU %s: %w", a.config.Name, err)
 	}
 	if dpu.UID != a.config.UID {
 		return errReplaced
 	}
-	a.dpu = dpu
+	a.dpu, a.state.Serial = dpu, dpu.Spec.SerialNumber
 	return nil
 }
 

@@ -43,18 +43,15 @@ func (a *agent) storedToken() storedToken {
 // authenticate finds the agent's DPU, and on the first start trades the short-lived token for a lasting one.
 func (a *agent) authenticate(ctx context.Context) (string, error) {
 	stored := a.storedToken()
-	if stored.Token != "" {
-		a.api.token.Store(&stored.Token)
-	}
 	if err := a.refresh(ctx); err != nil {
 		return "", err
 	}
-	if stored.Token == "" {
+	if stored.Token == "" && a.svids == nil {
 		if err := a.renew(ctx); err != nil {
 			return "", err
 		}
 	}
-	a.keepToken()
+	a.keepIdentity()
 	return "", nil
 }
 

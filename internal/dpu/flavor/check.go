@@ -55,7 +55,7 @@ func checkAgentWork(flavor *provisioningv1.DPUFlavor, root *field.Path) field.Er
 	trusted, err := config.TrustedSFs(flavor)
 	at := annotations.Key(provisioningv1.NumOfTrustedSFsAnnotation)
 	f.add(at, flavor.Annotations[provisioningv1.NumOfTrustedSFsAnnotation], err)
-	f.unless(trusted <= totalSFs(spec), at, strconv.Itoa(trusted), "must not exceed PF_TOTAL_SF of port p0 in nvconfig")
+	f.unless(trusted <= config.TotalSFs(spec), at, strconv.Itoa(trusted), "must not exceed PF_TOTAL_SF of port p0 in nvconfig")
 	if text, ok := flavor.Annotations[provisioningv1.OSMemoryAnnotation]; ok {
 		amount, err := resource.ParseQuantity(text)
 		f.unless(err == nil && amount.Sign() > 0, annotations.Key(provisioningv1.OSMemoryAnnotation), text, "must be an amount of memory, such as 6Gi")
@@ -65,18 +65,6 @@ func checkAgentWork(flavor *provisioningv1.DPUFlavor, root *field.Path) field.Er
 		f.unless(err == nil && mac[0]&1 == 0, root.Child("scalableFunctions", "dma", "macAddress"), sfs.DMA.MACAddress, "must be a unicast address")
 	}
 	return f.ErrorList
-}
-
-func totalSFs(spec *provisioningv1.DPUFlavorSpec) int {
-	var total uint64
-	for _, entry := range config.NVConfig(spec) {
-		for _, text := range entry.Parameters {
-			if value, found := strings.CutPrefix(text, "PF_TOTAL_SF="); found && !strings.EqualFold(entry.Device, "p1") {
-				total, _ = strconv.ParseUint(value, 0, 16) // What is no number makes no functions.
-			}
-		}
-	}
-	return int(total)
 }
 
 func (f *findings) firmware(spec *provisioningv1.DPUFlavorSpec, root *field.Path) {

@@ -44,6 +44,7 @@ func (m *Machine) newSystem(ctx context.Context) *system {
 		"mlxconfig": s.mlxconfig, "mlxfwreset": s.mlxfwreset, "mlxreg": s.mlxreg, "mlxprivhost": s.mlxprivhost, "flint": s.flint,
 		"modprobe": s.modprobe, "sysctl": s.sysctl, "update-grub": s.updateGrub, "ip": s.ip, "mlnx-sf": s.mlnxSF,
 		"apt-get": s.aptGet, "dpkg": dpkg, "dpkg-query": s.dpkgQuery, "ovs-vsctl": s.ovsVsctl, "bash": s.bash,
+		"sync": func(context.Context, process) error { return nil }, // Every write is on the disk at once.
 	})
 	s.startKernel()
 	s.links = readNetplan(s.files)
