@@ -14,7 +14,9 @@ spec:
         resources: [dpus, dpus/status]
   matchConditions:
     - name: from-an-agent
-      expression: request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':da-')
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':da-') ||
+        request.userInfo.username.matches('^spiffe://[^/]+/dpu/[^/]+/process/dpu-agent$')
   variables:
     # As maps, so that fields added to the status later are covered too.
     - name: before
@@ -22,7 +24,9 @@ spec:
     - name: after
       expression: dyn(object).status
   validations:
-    - expression: request.userInfo.username == 'system:serviceaccount:' + request.namespace + ':da-' + request.name
+    - expression: >-
+        request.userInfo.username == 'system:serviceaccount:' + request.namespace + ':da-' + request.name ||
+        request.userInfo.username.endsWith('/dpu/' + dyn(oldObject).spec.serialNumber.lowerAscii() + '/process/dpu-agent')
       message: a DPU agent may change only its own DPU
       reason: Forbidden
     # Through the status subresource the API server ignores changes to the spec and metadata.

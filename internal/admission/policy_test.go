@@ -50,3 +50,16 @@ func TestAnAgentChangesOnlyItsAgentStatus(t *testing.T) {
 	assert.Empty(t, own.GetLabels(), "the status subresource drops other changes")
 	assert.JSONEq(t, `"image"`, fieldJSON(t, own.Object, "spec.bfb"))
 }
+
+func TestAnAgentWithASPIFFEIdentityIsHeldToTheSame(t *testing.T) {
+	install(t)
+	c, ctx := administrator(t, managerUser), t.Context()
+	dpu := c.add(t, object(t, "DPU", labtest.Namespace(t, c), "own", `{}`))
+	report := func(serial, patch string) error {
+		agent := administrator(t, "spiffe://example.org/dpu/"+serial+"/process/dpu-agent")
+		return agent.Status().Patch(ctx, dpu.DeepCopy(), mergePatch(t, nest("status", patch)), client.DryRunAll)
+	}
+	eventuallyRefused(t, "may change only status.agentStatus", func() error { return report("mt1", `{phase: Ready}`) })
+	require.NoError(t, report("mt1", `{agentStatus: {bootID: a}}`))
+	require.ErrorContains(t, report("mt2", `{agentStatus: {bootID: a}}`), "only its own DPU")
+}

@@ -69,15 +69,19 @@ func validateNodeMaintenance(maintenance *provisioningv1.DPUNodeMaintenance) fie
 	)
 }
 
-func validateFlavor(f *provisioningv1.DPUFlavor) field.ErrorList {
-	problems := flavor.Validate(f)
-	for _, name := range slices.Sorted(maps.Keys(f.Spec.SystemReservedResources)) {
-		reserved, total := f.Spec.SystemReservedResources[name], f.Spec.DPUResources[name]
-		if reserved.Cmp(total) > 0 {
+func validateReserved(reservations, totals corev1.ResourceList) field.ErrorList {
+	var problems field.ErrorList
+	for _, name := range slices.Sorted(maps.Keys(reservations)) {
+		if reserved, total := reservations[name], totals[name]; reserved.Cmp(total) > 0 {
 			problems = append(problems, field.Invalid(spec.Child("systemReservedResources").Key(string(name)), reserved.String(),
 				"must not exceed dpuResources, which has "+total.String()))
 		}
 	}
+	return problems
+}
+
+func validateFlavor(f *provisioningv1.DPUFlavor) field.ErrorList {
+	problems := slices.Concat(flavor.Validate(f), validateReserved(f.Spec.SystemReservedResources, f.Spec.DPUResources))
 	ports := map[int32]bool{}
 	for i, port := range f.Spec.HostNetworkInterfaceConfigs {
 		path := spec.Child("hostNetworkInterfaceConfigs").Index(i)

@@ -18,7 +18,7 @@ func TestTheRebootIsTheLeastThatWorks(t *testing.T) {
 	otherVFs := mft.Parameter{Name: "NUM_OF_VFS", Default: "16", Current: "16", NextBoot: "8"}
 	model := mft.Parameter{Name: "INTERNAL_CPU_MODEL", Default: "1", Current: "0", NextBoot: "1"}
 	port := func(device, command string, pending ...mft.Parameter) portStatus {
-		return portStatus{device, mft.ResetStatus{Needed: true, Command: command, Pending: pending, Reasons: []string{"Pending NVCONFIG parameter change"}}}
+		return portStatus{device: device, ResetStatus: mft.ResetStatus{Needed: true, Command: command, Pending: pending, Reasons: []string{"Pending NVCONFIG parameter change"}}}
 	}
 	ports := func(p ...portStatus) []portStatus { return p }
 	before := func(p mft.Parameter) *provisioningv1.PendingNVConfigState {
@@ -53,4 +53,22 @@ func TestTheRebootIsTheLeastThatWorks(t *testing.T) {
 		assert.Equal(t, tc.want, choice.method, name)
 		assert.Equal(t, tc.want == "FirmwareReset", choice.command == live, name)
 	}
+}
+
+func TestWhatARebootDidNotChangeIsEscalatedOnce(t *testing.T) {
+	vfs := mft.Parameter{Name: "NUM_OF_VFS", Current: "16", NextBoot: "46"}
+	firmware := rebootFacts{
+		ports:   []portStatus{{device: "p0", askedFor: []string{"NUM_OF_VFS"}, ResetStatus: mft.ResetStatus{Needed: true, Pending: []mft.Parameter{vfs}}}},
+		earlier: &provisioningv1.PendingNVConfigState{Devices: []provisioningv1.PendingNVConfigDevice{{Device: "p0", Entries: []provisioningv1.PendingNVConfigEntry{pendingEntry(vfs)}}}},
+		last:    provisioningv1.RebootMethodSystemLevelReset,
+	}
+	kernel := rebootFacts{missing: []string{"iommu=pt"}, last: provisioningv1.RebootMethodSystemLevelReset}
+	for want, facts := range map[provisioningv1.RebootMethodType]rebootFacts{"PowerCycle": firmware, "DPUWarmReboot": kernel} {
+		choice := decideReboot(facts)
+		assert.Equal(t, want, choice.method)
+		assert.Empty(t, choice.stuck)
+		facts.last = want
+		assert.Len(t, decideReboot(facts).stuck, 1, want)
+	}
+	assert.Equal(t, provisioningv1.RebootMethodSystemLevelReset, decideReboot(rebootFacts{missing: kernel.missing, afterFlash: true}).method)
 }

@@ -52,7 +52,7 @@ func (in Inputs) flavorFits() *Problem {
 	need := hugePages.DeepCopy()
 	need.Add(*forOS)
 	if has, known := capacity[corev1.ResourceMemory]; known && !hugePages.IsZero() && has.Cmp(need) < 0 {
-		return in.refuseFlavor(reason, " reserves %s as huge pages, the OS needs %s more to boot, and the card has %s", hugePages, forOS, has.String())
+		return in.refuseFlavor(reason, " reserves %s as hugepages, the OS needs %s more to boot, and the card has %s", hugePages, forOS, has.String())
 	}
 	return nil
 }

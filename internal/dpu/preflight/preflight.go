@@ -116,6 +116,9 @@ func (in Inputs) Hardware() *Problem {
 	case len(provisioningv1.DPUName(in.Node.Name, in.Device.Name)) > validation.LabelValueMaxLength:
 		return refuse(wait("NameTooLong", "the names of DPUNode %s and DPUDevice %s together exceed the %d characters of a Node's hostname", in.Node.Name, in.Device.Name, validation.LabelValueMaxLength))
 	}
+	if problem := in.trustedHost(); problem != nil {
+		return problem
+	}
 	if reason, message := node.RebootProblem(in.Node); reason != "" {
 		problem := wait(reason, "DPUNode %s: %s", in.Node.Name, message)
 		problem.Refusal = reason == node.ReasonRebootMethodNotSupported

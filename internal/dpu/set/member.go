@@ -232,6 +232,7 @@ func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, 
 			}
 		}
 	}
+	lifecycle.DropSpentAnnotations(dpu, wanted.Annotations)
 	kube.SyncMetadata(&dpu.ObjectMeta, wanted.Labels, wanted.Annotations)
 	if metav1.GetControllerOfNoCopy(dpu) == nil {
 		dpu.OwnerReferences = append(dpu.OwnerReferences, wanted.OwnerReferences...)

@@ -15,6 +15,7 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/why/whytest"
 )
 
 // protect gives a host's workload a disruption budget that allows no eviction, and returns it and the pod's name.
@@ -45,6 +46,8 @@ func TestBlockedEvictionIsNamedAndStallsTheRollout(t *testing.T) {
 	assert.Equal(t, drainDeadline, wait.Deadline.Sub(wait.Since.Time))
 	f.awaitCondition(f.setConditions, provisioningv1.DPUSetCondReady, "Stalled", pod, budget.Name)
 	assert.Contains(t, f.pitcrew("status"), budget.Name)
+	whytest.Names(t, world.lab.Config(), "dpuset/"+f.set.Name, "PodDisruptionBudget", budget.Name, "relax the budget")
+	assert.Contains(t, f.pitcrew("why", f.hosts[0].Name), "Pod "+budget.Namespace+"/"+pod)
 	assert.Equal(t, counts{Drains: 1}, f.counts(0))
 	assert.Zero(t, f.record(0).Evictions)
 

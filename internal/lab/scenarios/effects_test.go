@@ -146,7 +146,8 @@ func TestRebootMethodNoneRestartsTheCardAndNotTheHost(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 1).effect(provisioningv1.Action{NoEffect: ptr.To(true)})
 	f.nodes[0].Spec.NodeRebootMethod = &provisioningv1.NodeRebootMethod{None: &provisioningv1.None{}}
-	f.apply().converge()
+	// Firmware settings would need more than a restart of the Arm cores.
+	f.useFlavor(provisioningv1.DPUFlavorSpec{}).apply().converge()
 	assert.Equal(t, counts{Flashes: 1}, f.counts(0))
 	assert.Equal(t, 1, f.hosts[0].Cards[0].BMC.Stats().ArmResets)
 }

@@ -83,6 +83,14 @@ func (f *fleet) effect(action provisioningv1.Action) *fleet {
 	return f
 }
 
+// useFlavor gives the set, before it is applied, a flavor of its own.
+func (f *fleet) useFlavor(spec provisioningv1.DPUFlavorSpec) *fleet {
+	f.t.Helper()
+	f.create(&provisioningv1.DPUFlavor{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: f.set.Name}, Spec: spec})
+	f.set.Spec.DPUTemplate.Spec.DPUFlavor = f.set.Name
+	return f
+}
+
 func (f *fleet) apply() *fleet {
 	f.t.Helper()
 	for _, node := range f.nodes {

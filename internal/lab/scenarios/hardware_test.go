@@ -13,6 +13,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+	"github.com/pitcrew/pitcrew/internal/why/whytest"
 )
 
 func (f *fleet) deviceConditions() []metav1.Condition { return f.device(0).Status.Conditions }
@@ -87,6 +88,7 @@ func TestWrongPasswordIsNamedAndNeverLocksTheAccount(t *testing.T) {
 	secret := f.ownPassword(0, "Not-the-password-1")
 	f.apply().awaitCondition(f.deviceConditions, provisioningv1.DPUDeviceCondReady, "password", secret.Name)
 	f.awaitCondition(f.setConditions, provisioningv1.DPUSetCondReady, "password", secret.Name)
+	whytest.Names(t, world.lab.Config(), f.hosts[0].Name, "DPUDevice", "real password", "edit secret/"+secret.Name)
 
 	for _, guess := range []string{"Not-the-password-2", "Not-the-password-3", "Not-the-password-4"} {
 		edit(t, secret, func(s *corev1.Secret) { s.Data[provisioningv1.BMCPasswordKey] = []byte(guess) })
@@ -119,6 +121,7 @@ func TestUpgradeToAFlavorThatDoesNotFitLeavesTheDPUInService(t *testing.T) {
 	edit(t, f.set, func(s *provisioningv1.DPUSet) { s.Spec.DPUTemplate.Spec.DPUFlavor = flavor.Name })
 
 	f.awaitCondition(f.setConditions, provisioningv1.DPUSetCondReady, "24Gi", "16Gi")
+	whytest.Names(t, world.lab.Config(), f.hosts[0].Name, "Change", "24Gi", "16Gi", "asks for less")
 	f.never("the host is drained", func() bool { return f.record(0).Drains > 1 })
 	assert.Equal(t, provisioningv1.DPUReady, f.dpu(0).Status.Phase)
 	assert.Equal(t, provisioningv1.ReasonOutdatedDPUFlavor, f.dpu(0).Status.Outdated.Reason)

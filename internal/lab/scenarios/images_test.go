@@ -13,6 +13,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/origin"
+	"github.com/pitcrew/pitcrew/internal/why/whytest"
 )
 
 func startOrigin(t *testing.T) *origin.Server {
@@ -63,6 +64,9 @@ func TestMissingImageShowsItsURLAndCodeOnEveryLevel(t *testing.T) {
 	f.apply()
 	for _, conditions := range []func() []metav1.Condition{image, f.dpuConditions, f.setConditions} {
 		f.awaitCondition(conditions, provisioningv1.ConditionReady, url, "404")
+	}
+	for _, subject := range []string{f.hosts[0].Name, "dpuset/" + f.set.Name} {
+		whytest.Names(t, world.lab.Config(), subject, "BFB", url, "404", "create a new BFB")
 	}
 	f.never("the host is drained", func() bool { return f.record(0).Drains > 0 })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+	"github.com/pitcrew/pitcrew/internal/why/whytest"
 )
 
 func TestRevertDuringTheDrainFlashesNothing(t *testing.T) {
@@ -127,6 +128,9 @@ func TestDeletionBlockedByADeadBMCIsNamedAndCanBeAbandoned(t *testing.T) {
 	f.awaitCondition(f.dpuConditions, provisioningv1.DPUCondDeleting, secret.Name, provisioningv1.AbandonAnnotation)
 	f.awaitCondition(f.setConditions, provisioningv1.DPUSetCondReady, provisioningv1.AbandonAnnotation)
 	f.awaitWait(0, maintenancev1.WaitChange, provisioningv1.AbandonAnnotation)
+	for _, subject := range []string{f.hosts[0].Name, "dpuset/" + f.set.Name} {
+		whytest.Names(t, world.lab.Config(), subject, "DPU", secret.Name, "annotate dpu/"+f.dpuName(0, 0)+" "+provisioningv1.AbandonAnnotation)
+	}
 	assert.Equal(t, counts{Drains: 1}, f.counts(0), "the host is not rebooted under what may be a flash")
 
 	edit(t, f.dpu(0), func(d *provisioningv1.DPU) {
