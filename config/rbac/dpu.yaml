@@ -181,6 +181,17 @@ rules:
   - delete
   - get
 - apiGroups:
+  - spire.spiffe.io
+  resources:
+  - clusterstaticentries
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
   - svc.dpu.nvidia.com
   resources:
   - dpudeployments
