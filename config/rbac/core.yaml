@@ -165,6 +165,7 @@ rules:
   - ""
   resources:
   - pods
+  - serviceaccounts
   verbs:
   - list
   - watch
@@ -183,6 +184,24 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - ""
+  resourceNames:
+  - pitcrew-detector
+  resources:
+  - serviceaccounts/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -79,6 +79,12 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - argoproj.io
+  resources:
+  - applications
+  verbs:
+  - get
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -90,8 +96,32 @@ rules:
   - update
   - watch
 - apiGroups:
+  - noderesources.dpu.nvidia.com
+  resources:
+  - nodesriovdevicepluginconfigs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - noderesources.dpu.nvidia.com
+  resources:
+  - nodesriovdevicepluginconfigs/status
+  verbs:
+  - update
+- apiGroups:
   - operator.dpu.nvidia.com
   resources:
+  - dpfoperatorconfigs
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - operator.dpu.nvidia.com
+  resources:
+  - dpfoperatorconfigs/finalizers
   - dpfoperatorconfigs/status
   verbs:
   - update
@@ -269,6 +299,16 @@ rules:
   verbs:
   - impersonate
 - apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
@@ -279,6 +319,14 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - svc.dpu.nvidia.com
+  resources:
+  - dpuservices
+  verbs:
+  - create
+  - delete
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

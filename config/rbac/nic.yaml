@@ -89,6 +89,12 @@ rules:
   - create
   - patch
 - apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - list
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"slices"
 
@@ -36,6 +37,9 @@ until it is stopped, and traffic goes on flowing after that.`,
 			if !slices.Contains([]string{"auto", "system", "dpdk", "doca"}, portType) {
 				return fmt.Errorf("--port-type must be auto, system, dpdk or doca, not %q", portType)
 			}
+			if mtu := options.Bridge.UplinkMTU; mtu < 0 || mtu > math.MaxUint16 {
+				return fmt.Errorf("--uplink-mtu must be from 0 to %d, not %d", math.MaxUint16, mtu)
+			}
 			if portType != "auto" {
 				options.Bridge.PortType = portType
 			}
@@ -55,5 +59,6 @@ until it is stopped, and traffic goes on flowing after that.`,
 	flags.StringVar(&options.Bridge.OVS.RunDir, "ovs-run-dir", ovs.DefaultRunDir, "directory of Open vSwitch's sockets")
 	flags.StringVar((*string)(&options.Bridge.Sysfs), "sysfs", "/sys", "where the DPU's sysfs is mounted")
 	flags.StringVar(&portType, "port-type", "auto", "type of the device ports that it adds: system, dpdk, doca, or auto for dpdk where the switch has it")
+	flags.IntVar(&options.Bridge.UplinkMTU, "uplink-mtu", 0, "raise the MTU of physical ports to at least this")
 	return cmd
 }

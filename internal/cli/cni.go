@@ -19,7 +19,10 @@ func Run() int {
 }
 
 func newInstallCNICommand() *cobra.Command {
-	var dir string
+	var (
+		dir, runDir string
+		stay        bool
+	)
 	cmd := &cobra.Command{
 		Use:   "install-cni",
 		Short: "Install this program as the CNI plugin " + cni.Name,
@@ -29,14 +32,21 @@ func newInstallCNICommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := cni.SetRunDir(dir, runDir); err != nil {
+				return err
+			}
 			path, err := cni.Install(self, dir)
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Installed", path)
+			if _, err = fmt.Fprintln(cmd.OutOrStdout(), "Installed", path); err == nil && stay {
+				<-cmd.Context().Done()
+			}
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&dir, "dir", "/opt/cni/bin", "directory of the node's CNI plugins")
+	cmd.Flags().StringVar(&runDir, "ovs-run-dir", "", "the node's directory of Open vSwitch's sockets, if not the usual one")
+	cmd.Flags().BoolVar(&stay, "stay", false, "keep running afterwards, as a DaemonSet's container must")
 	return cmd
 }

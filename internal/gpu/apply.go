@@ -51,6 +51,10 @@ func (p *pass) apply(ctx context.Context) applied {
 		if wanted, result.err = operand.Describe(p.config, openShift); result.err != nil {
 			return result
 		}
+		workload.Mirror(p.Images, wanted.Objects...)
+		if result.err = p.adopt(ctx); result.err != nil {
+			return result
+		}
 		errs = append(errs, p.syncAccounts(ctx, wanted.Accounts, openShift))
 	}
 	sync := func(name string, objects []client.Object, optional client.Object, served bool) {
@@ -70,7 +74,7 @@ func (p *pass) apply(ctx context.Context) applied {
 		}
 	}
 	sync("driver", p.driver.Objects(), &kmm.Module{}, p.hasKMM)
-	sync("components", wanted.Objects, &monitoring.ServiceMonitor{}, p.hasPrometheus)
+	sync(componentSet, wanted.Objects, &monitoring.ServiceMonitor{}, p.hasPrometheus)
 	result.err = errors.Join(errs...)
 	return result
 }

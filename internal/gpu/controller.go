@@ -36,6 +36,8 @@ type reconciler struct {
 	written    kube.Pacer
 	// unlabelled has, for each DeviceConfig, since when each of its Nodes has lacked a discovered label.
 	unlabelled sync.Map
+	// adopted has, for each DeviceConfig, its UID once nothing is left to take over from the AMD GPU Operator.
+	adopted sync.Map
 	// foreign marks the ServiceAccounts that were found to be someone else's.
 	foreign kube.Pacer
 	// claiming lets one DeviceConfig at a time take on Nodes.
@@ -97,6 +99,7 @@ func (r *reconciler) forget(key client.ObjectKey) {
 	r.written.Forget(key)
 	r.images.forget(key)
 	r.unlabelled.Delete(key)
+	r.adopted.Delete(key)
 }
 
 func (p *pass) run(ctx context.Context) error {

@@ -36,7 +36,7 @@ func (p *pass) judge(ctx context.Context) error {
 	}
 	if len(problems) == 0 && p.config.Spec.Driver.UsesKMM() {
 		var err error
-		p.driver, err = driver.Describe(driver.Input{Config: p.config, Nodes: p.selected, Modules: p.nodeModules, Current: p.module, StopTaints: p.stopTaints()})
+		p.driver, err = driver.Describe(driver.Input{Config: p.config, Nodes: p.selected, Modules: p.nodeModules, Current: p.module, StopTaints: p.stopTaints(), Images: p.Images})
 		if err != nil {
 			problems = append(problems, err.Error())
 		}

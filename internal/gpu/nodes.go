@@ -89,7 +89,7 @@ func (p *pass) rollout(ctx context.Context) *upgrade.Rollout {
 		Config: p.config, Module: p.module, Frozen: p.refusal != "", Now: p.now,
 		Unavailable: func(image string) string { return p.unavailable(ctx, image) },
 		RebootPod: maintenancev1.RebootPod{
-			Namespace: p.key.Namespace, Image: operand.UtilsImage(p.config), ImagePullPolicy: utils.ImagePullPolicy,
+			Namespace: p.key.Namespace, Image: p.Images.Mirrored(operand.UtilsImage(p.config)), ImagePullPolicy: utils.ImagePullPolicy,
 			ImagePullSecret: gpuv1.Name(utils.ImageRegistrySecret), ServiceAccountName: operand.UtilsAccount,
 		},
 	}
@@ -281,6 +281,7 @@ func (p *pass) syncWorker(ctx context.Context, plan *nodePlan) error {
 	}
 	worker = vfio.Worker(p.config, plan.node.Name, plan.binding, driver.Tolerations(&p.config.Spec.Driver, nil))
 	worker.Labels[workload.StackLabel] = stack
+	workload.Mirror(p.Images, worker)
 	// A deletion in the foreground would take the worker that it waits for.
 	if !p.deleting() {
 		worker.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.config, gpuv1.GroupVersion.WithKind(gpuv1.Kind))}

@@ -68,7 +68,7 @@ func (c *catalog) forget() {
 // refreshCatalog starts a lookup if one is due, and takes in one that has ended.
 func (p *pass) refreshCatalog(ctx context.Context, pools []stack.Pool) error {
 	driver, c := p.policy.Spec.OFEDDriver, &p.catalog
-	repository := registry.Repository{Name: driver.Name()}
+	repository := registry.Repository{Name: p.Images.Mirrored(driver.Name())}
 	var logins, missing []string
 	for _, name := range driver.ImagePullSecrets {
 		secret, err := p.Secrets.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name})

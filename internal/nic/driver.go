@@ -140,9 +140,10 @@ func (p *pass) completePools(ctx context.Context, c *stack.Component, pools []st
 		return nil, err
 	}
 	for i := range pools {
-		pool, running := &pools[i], ""
-		if j := slices.IndexFunc(existing, func(set appsv1.DaemonSet) bool { return set.Name == pool.DaemonSetName() }); j >= 0 {
-			running = existing[j].Spec.Template.Spec.Containers[0].Image
+		pool := &pools[i]
+		running, err := p.running(ctx, pool.Platform, existing)
+		if err != nil {
+			return nil, err
 		}
 		pool.Certificates, pool.Repositories = certificates, repositories
 		if err := pool.Check(); err != nil {
@@ -153,6 +154,26 @@ func (p *pass) completePools(ctx context.Context, c *stack.Component, pools []st
 		}
 	}
 	return pools, nil
+}
+
+// running returns the image that a pool has now, as the policy would name it. Pods that were adopted have no DaemonSet at first.
+func (p *pass) running(ctx context.Context, platform stack.Platform, existing []appsv1.DaemonSet) (string, error) {
+	if i := slices.IndexFunc(existing, func(set appsv1.DaemonSet) bool { return set.Name == platform.DaemonSetName() }); i >= 0 {
+		return unmirrored(p.Images, p.policy.Spec.OFEDDriver, existing[i].Spec.Template.Spec.Containers[0].Image), nil
+	}
+	pods, err := driverPods(ctx, p.applier, client.MatchingLabels{workload.AppLabel: platform.Pool()})
+	if len(pods) == 0 {
+		return "", err
+	}
+	return unmirrored(p.Images, p.policy.Spec.OFEDDriver, pods[0].Spec.Containers[0].Image), nil
+}
+
+// unmirrored returns a driver's image under the policy's name for its repository, if it is the mirror's copy of that.
+func unmirrored(images kube.Images, driver *nicv1.OFEDDriverSpec, image string) string {
+	if tag, mirrored := strings.CutPrefix(image, images.Mirrored(driver.Name())+":"); mirrored {
+		return driver.Name() + ":" + tag
+	}
+	return image
 }
 
 // configMapKeys are the keys of one version of a ConfigMap.

@@ -48,6 +48,8 @@ type policyReconciler struct {
 	// published is the policy that the nodes' rollout was made from.
 	published       version
 	passed, written kube.Pacer
+	// adopted is the policy of which nothing is left to take over from the Network Operator.
+	adopted types.UID
 	// size is the number of nodes at the last pass.
 	size int
 }
@@ -97,6 +99,9 @@ func (r *policyReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 		return reconcile.Result{}, err
 	}
 	p.cluster, r.size = nodes.Items, len(nodes.Items)
+	if waits, err := p.adopt(ctx); waits != "" || err != nil {
+		return p.awaitAdoption(ctx, waits, err)
+	}
 	states := make([]nicv1.AppliedState, len(stack.Components))
 	for i := range stack.Components {
 		states[i] = p.visit(ctx, &stack.Components[i])
@@ -186,7 +191,7 @@ func (p *pass) removeComponent(ctx context.Context, c *stack.Component) (standin
 
 func (p *pass) site() stack.Site {
 	return stack.Site{
-		Namespace: p.Namespace, CNIBinDir: p.options.CNIBinDir, InitImage: p.options.InitImage,
+		Namespace: p.Namespace, Images: p.Images, CNIBinDir: p.options.CNIBinDir, InitImage: p.options.InitImage,
 		OpenShift: slices.ContainsFunc(p.cluster, func(node corev1.Node) bool { return node.Labels[openShiftLabel] != "" }),
 	}
 }

@@ -127,11 +127,12 @@ func nodeMatters(old, updated *corev1.Node) bool {
 		!slices.EqualFunc(old.Spec.Taints, updated.Spec.Taints, func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value })
 }
 
-// trimPod is a cache transform that keeps of a driver pod's spec only what says where it runs.
+// trimPod is a cache transform that keeps of a driver pod's spec only what says where it runs, and from which image.
 func trimPod(object any) (any, error) {
 	if pod, ok := object.(*corev1.Pod); ok {
 		pod.ManagedFields = nil
-		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Affinity: pod.Spec.Affinity, Containers: []corev1.Container{{Name: pod.Spec.Containers[0].Name}}}
+		driver := pod.Spec.Containers[0]
+		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Affinity: pod.Spec.Affinity, Containers: []corev1.Container{{Name: driver.Name, Image: driver.Image}}}
 	}
 	return object, nil
 }

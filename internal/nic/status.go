@@ -24,7 +24,7 @@ func progressInterval(nodes int) time.Duration {
 	return min(max(time.Second, time.Duration(nodes)*50*time.Millisecond), 5*time.Second)
 }
 
-const noNICs = "no node has the label " + nicv1.NICLabel + "=true, which Node Feature Discovery sets"
+const noNICs = "no node has the label " + nicv1.NICLabel + "=true, which Node Feature Discovery or the detector sets"
 
 func hasNIC(node corev1.Node) bool { return node.Labels[nicv1.NICLabel] == "true" }
 

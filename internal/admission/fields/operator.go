@@ -2,45 +2,53 @@ package fields
 
 import "slices"
 
+const (
+	partOfManager = "the controller is part of the manager, whose chart sets its image, replicas and resources"
+	noOVSCNI      = "cniInstaller installs this plugin"
+)
+
 var operatorKinds = []kind{
 	{name: "NodeSRIOVDevicePluginConfig", acts: under("spec", "devicePluginResources")},
 	{
 		name: "DPFOperatorConfig",
 		acts: slices.Concat(
-			under("spec", "networking.controlPlaneMTU", "staticClusterManager.disable", "sfcController.secureFlowDeletionTimeout",
-				"imagePullSecrets", "security.privilegedPodEnforcement"),
-			under("spec.overrides", "paused", "argoCDNamespace", "kubernetesAPIServerVIP", "kubernetesAPIServerPort"),
-			under("spec.provisioningController",
-				"installInterface.installViaRedfish.skipDPUNodeDiscovery", "installInterface.installViaRedfish.bfbRegistryAddress",
-				"registry.loadBalancerAddress", "registry.address", "registry.port", "maxDPUParallelInstallations",
+			under("spec", "deploymentMode", "networking", "imagePullSecrets", "dpuDetector",
+				"multus", "flannel", "nvipam", "sriovDevicePlugin", "cniInstaller", "sfcController", "monitoring"),
+			under("spec", "staticClusterManager.disable", "dpuServiceController.disable", "dpuServiceController.disableDPUReadyTaints"),
+			under("spec.nodeSRIOVDevicePluginController", "disable", "devicePlugin"),
+			under("spec.security", "privilegedPodEnforcement", "kata", "vaultKMS"),
+			under("spec.kamajiClusterManager", "disable", "etcdEncryptionAtRest"),
+			under("spec.overrides", "paused", "argoCDNamespace", "kubernetesAPIServerVIP", "kubernetesAPIServerPort", "dpuCNIBinPath", "dpuCNIPath",
+				"dpuOpenvSwitchRunPath", "dpuOpenvSwitchBinPath", "dpuOpenvSwitchSystemSharedPath",
+				"dpuOpenvSwitchSystemSharedLib64Path", "dpuLinkerCachePath", "dpuOptLibraryPath", "flannelSkipCNIConfigInstallation"),
+			under("spec.provisioningController.installInterface",
+				"installViaRedfish.skipDPUNodeDiscovery", "installViaRedfish.bfbRegistryAddress", "installViaHostAgent", "installViaGNOI"),
+			under("spec.provisioningController", "disable", "registry", "maxDPUParallelInstallations", "dmsTimeout", "hostAgentDNSPolicy",
 				"multiDPUOperationsSyncWaitTime", "maxUnavailableDPUNodes", "osInstallTimeout", "nodeEffectRemovalTimeout"),
 		),
 		inert: slices.Concat(
-			[]inert{{path: "spec.deploymentMode", unless: "zero-trust", reason: noHostTrusted}},
-			because(noHostTrusted, under("spec", "dpuDetector", "networking.dpuNodeOOBBridgeName")...),
-			because(noHostTrusted, under("spec.provisioningController",
-				"installInterface.installViaHostAgent", "installInterface.installViaGNOI", "dmsTimeout", "hostAgentDNSPolicy")...),
-			because(oneProcess, under("spec.provisioningController", "disable", "replicas", "image", "controller")...),
-			because(oneProcess, under("spec.staticClusterManager", "replicas", "image", "controller")...),
-			because(oneProcess, under("spec", "dpuServiceController", "serviceSetController")...),
+			inManager("provisioningController", "image"),
+			inManager("dpuServiceController", "image"),
+			inManager("staticClusterManager", "image"),
+			inManager("kamajiClusterManager", "image"),
+			inManager("serviceSetController", "image", "helmChart"),
+			inManager("nodeSRIOVDevicePluginController"),
+			because("chains and interfaces are always served; sfcController.disable keeps them off the DPUs", "spec.serviceSetController.disable"),
+			because(noOVSCNI, "spec.ovsCNI"),
 			because("the manager serves images itself", "spec.provisioningController.installInterface.installViaRedfish.bfbRegistry"),
 			because("images are kept in the manager's --data-dir", "spec.provisioningController.bfbPVCName"),
 			because("bf.cfg is always made from the built-in template",
 				under("spec.provisioningController", "bfCFGTemplateConfigMap", "enableDynamicBFCFGTemplates")...),
-			because(noBlueField4, "spec.provisioningController.firmwareUpdateTimeout"),
+			because("BlueField-4 is not supported", "spec.provisioningController.firmwareUpdateTimeout"),
 			because("a card's old OS takes no part in an installation", "spec.provisioningController.preInstallAgentRegistrationTimeout"),
-			because(noCertificates, under("spec", "provisioningController.customCASecretName",
+			because("no certificates are issued to BMCs or DPUs", under("spec", "provisioningController.customCASecretName",
 				"provisioningController.bmcServerCertRenewBefore", "overrides.provisioningIssuerCASecretName")...),
-			because(noKamaji, under("spec", "kamajiClusterManager", "security.vaultKMS")...),
 			because("agents use ServiceAccount tokens", "spec.security.spiffe"),
-			because("the MTU of ports comes from their chain's switch", "spec.networking.highSpeedMTU"),
-			because(noComponent, under("spec.sfcController", "disable", "helmChart", "image", "controller")...),
-			because(noComponent, under("spec", "multus",
-				"sriovDevicePlugin", "flannel", "ovsCNI", "nvipam", "cniInstaller", "nodeSRIOVDevicePluginController",
-				"monitoring", "security.kata")...),
-			because("the components that use it are not deployed", under("spec.overrides", "dpuCNIBinPath", "dpuCNIPath",
-				"dpuOpenvSwitchRunPath", "dpuOpenvSwitchBinPath", "dpuOpenvSwitchSystemSharedPath",
-				"dpuOpenvSwitchSystemSharedLib64Path", "dpuLinkerCachePath", "dpuOptLibraryPath", "flannelSkipCNIConfigInstallation")...),
 		),
 	},
+}
+
+// inManager lists what a controller's section says about a Deployment that it does not have.
+func inManager(section string, further ...string) []inert {
+	return because(partOfManager, under("spec."+section, append(further, "replicas", "controller")...)...)
 }

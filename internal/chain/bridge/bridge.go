@@ -34,6 +34,8 @@ type Bridge struct {
 	Sysfs switchdev.Sysfs
 	// PortType is the type of new device ports. If it is empty, they are dpdk where the switch supports that.
 	PortType string
+	// UplinkMTU is the least that the MTU of a physical port is raised to. It may be zero.
+	UplinkMTU int
 }
 
 // Objects are what the API server says about one node. Sync does not change them.

@@ -40,7 +40,7 @@ func (p *planner) needsOf(i ports.Interface) ([]need, Problem) {
 	var err error
 	switch i.InterfaceType {
 	case svcv1.InterfaceTypePhysical:
-		device.name, device.keep = i.Physical.InterfaceName, keeps(i)
+		device.name, device.keep, device.mtu = i.Physical.InterfaceName, keeps(i), p.UplinkMTU
 		device.portIDs = map[string]string{typeKey: svcv1.InterfaceTypePhysical}
 	case svcv1.InterfaceTypePF:
 		device.name, err = p.representor(i.PF.NICSelector, switchdev.Function{PF: int(i.PF.PFID)})

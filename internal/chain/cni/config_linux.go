@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/containernetworking/cni/pkg/skel"
@@ -82,10 +84,17 @@ func load(args *skel.CmdArgs) (*attachment, error) {
 		a.podPortID = ports.PodPortID(namespace, pod, args.IfName)
 	}
 	a.conf.Bridge = cmp.Or(a.conf.Bridge, ports.Bridge)
-	a.ovs, a.sysfs = ovs.Client{Socket: strings.TrimPrefix(a.conf.SocketFile, "unix:")}, switchdev.Sysfs(a.conf.Sysfs)
+	a.ovs, a.sysfs = ovs.Client{Socket: cmp.Or(strings.TrimPrefix(a.conf.SocketFile, "unix:"), installedSocket())}, switchdev.Sysfs(a.conf.Sysfs)
 	a.deviceID, a.mac = cmp.Or(a.conf.RuntimeConfig.DeviceID, a.conf.DeviceID), cmp.Or(a.conf.RuntimeConfig.MAC, env["MAC"])
 	a.mtu = cmp.Or(a.conf.Args.CNI.MTU, a.conf.MTU, ports.DefaultMTU)
 	return a, nil
+}
+
+// installedSocket returns what SetRunDir left, or "".
+func installedSocket() string {
+	self, _ := os.Executable()
+	socket, _ := os.ReadFile(filepath.Join(filepath.Dir(self), socketFile))
+	return string(socket)
 }
 
 func (a *attachment) validate() error {

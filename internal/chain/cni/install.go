@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -42,4 +43,26 @@ func Install(program, dir string) (path string, err error) {
 		return "", errors.Join(fmt.Errorf("installing %s: %w", path, err), os.Remove(file.Name()))
 	}
 	return path, nil
+}
+
+// socketFile lies beside the plugin, and has the path of the switch's socket for networks that name none.
+const socketFile = "." + Name + ".socket"
+
+// SetRunDir tells the plugin in a directory where Open vSwitch has its sockets. An empty runDir means the usual place.
+func SetRunDir(dir, runDir string) error {
+	file := filepath.Join(dir, socketFile)
+	if runDir == "" {
+		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	const mode = 0o755
+	if err := os.MkdirAll(dir, mode); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".new", []byte(filepath.Join(runDir, "db.sock")), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
 }

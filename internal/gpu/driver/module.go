@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/kmm"
 )
 
@@ -40,6 +41,8 @@ type Input struct {
 	Current *kmm.Module
 	// StopTaints are the taints that a stop may put on those Nodes.
 	StopTaints []corev1.Taint
+	// Images moves the base image of a build. The driver's own repository is where KMM pushes, and stays.
+	Images kube.Images
 }
 
 // Driver is the objects for KMM.
@@ -88,7 +91,7 @@ func Describe(in Input) (Driver, error) {
 
 		name := entry.Build.DockerfileConfigMap.Name
 		if !slices.ContainsFunc(driver.Dockerfiles, func(c *corev1.ConfigMap) bool { return c.Name == name }) {
-			text, err := system.dockerfile(container.Modprobe.ModuleName, cmp.Or(spec.ImageBuild.BaseImageRegistry, "docker.io"))
+			text, err := system.dockerfile(container.Modprobe.ModuleName, baseRegistry(in, system))
 			if err != nil {
 				return Driver{}, err
 			}
@@ -112,6 +115,16 @@ func Describe(in Input) (Driver, error) {
 	}
 	driver.Module.Spec.ModuleLoader.Container.Version = offeredVersion(in, driver.Module, version)
 	return driver, nil
+}
+
+// baseRegistry returns what comes before the name of the base image.
+func baseRegistry(in Input, s system) string {
+	registry := cmp.Or(in.Config.Spec.Driver.ImageBuild.BaseImageRegistry, "docker.io")
+	image := "/ubuntu"
+	if s.family == coreOS {
+		image = "/ubi9/ubi-minimal"
+	}
+	return strings.TrimSuffix(in.Images.Mirrored(registry+image), image)
 }
 
 // establishedFirst puts the Nodes first whose OS their kernel's image is built for already.

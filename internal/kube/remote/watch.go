@@ -24,7 +24,7 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 func Watch[T client.Object](c *Clusters, kind T, requests func(ctx context.Context, cluster client.ObjectKey, object T) []reconcile.Request, predicates ...predicate.Predicate) source.Source {
 	return source.Func(func(_ context.Context, q queue) error {
 		c.OnConnect(func(ctx context.Context, cluster *Cluster) {
-			informer := cluster.awaitInformer(ctx, kind)
+			informer := cluster.AwaitInformer(ctx, kind)
 			if informer == nil {
 				return
 			}
@@ -57,9 +57,9 @@ func (c *Clusters) Connections(requests func(ctx context.Context, cluster client
 	})
 }
 
-// awaitInformer returns the informer of a kind once the cluster serves it, or nil when ctx ends.
+// AwaitInformer returns the informer of a kind once the cluster serves it, or nil when ctx ends.
 // It asks for a missing kind again only after a change to the CRDs, so that waiting costs no requests.
-func (c *Cluster) awaitInformer(ctx context.Context, kind client.Object) cache.Informer {
+func (c *Cluster) AwaitInformer(ctx context.Context, kind client.Object) cache.Informer {
 	const retry, triesAfterChange = time.Second, 5
 	changed := make(chan struct{}, 1)
 	tell := func() {

@@ -13,6 +13,7 @@ import (
 
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
+	"github.com/pitcrew/pitcrew/internal/kube/workload/cni"
 )
 
 const (
@@ -140,9 +141,9 @@ func sameHostAs(label, value string) corev1.PodAffinityTerm {
 
 // cniBin mounts the host's CNI plugins where installers look for them.
 func (b *build) cniBin() workload.Mount {
-	dir := "/opt/cni/bin"
+	dir := cni.BinDir
 	if b.OpenShift {
 		dir = "/var/lib/cni/bin"
 	}
-	return workload.HostPath("cni-bin", cmp.Or(b.CNIBinDir, dir), "").At("/host/opt/cni/bin")
+	return cni.Bin(cmp.Or(b.CNIBinDir, dir))
 }

@@ -8,14 +8,12 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/whereabouts"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
+	"github.com/pitcrew/pitcrew/internal/kube/workload/cni"
 )
 
-const (
-	hostNetD    = "/host/etc/cni/net.d"
-	attachments = "network-attachment-definitions"
-)
+const attachments = "network-attachment-definitions"
 
-var netD = workload.HostPath("cni-conf", "/etc/cni/net.d", "").At(hostNetD)
+var netD = cni.Conf(cni.ConfDir)
 
 // installer is for an image that copies its CNI plugins to the host.
 func installer(name, container string) func(*build) {
@@ -29,34 +27,19 @@ func installer(name, container string) func(*build) {
 func buildMultus(b *build) {
 	w := b.start("kube-multus-ds")
 	w.Pod.Spec.HostNetwork = true
-	w.Pod.Spec.ServiceAccountName = b.account("multus",
-		workload.Rule(multus.GroupVersion.Group, attachments, allVerbs),
-		workload.Rule("", "pods pods/status", "get update"),
-		workload.Rule("", "events", "create patch update"),
-		workload.Rule("events.k8s.io", "events", "create patch update"),
-	)
-	configFile, mounts := "auto", []workload.Mount{b.cniBin(), netD}
+	w.Pod.Spec.ServiceAccountName = b.account("multus", cni.MultusRules()...)
+	layout := cni.Multus{Bin: b.cniBin(), Conf: netD}
 	if config := b.spec.SecondaryNetwork.Multus.Config; config != "" {
-		b.file(w, "multus-cni-config", "cni-conf.json", config)
-		configFile = "/tmp/multus-conf/00-multus.conf"
-		mounts = append(mounts, workload.ConfigMap("config", "multus-cni-config", "/tmp/multus-conf", corev1.KeyToPath{Key: "cni-conf.json", Path: "00-multus.conf"}))
+		layout.ConfigMap = "multus-cni-config"
+		b.file(w, layout.ConfigMap, cni.MultusConfigKey, config)
 	}
-
-	main := b.container("kube-multus")
-	main.Args = []string{"--multus-conf-file=" + configFile}
-	if strings.HasPrefix(b.image.Version, "v4") {
+	if main := b.container("kube-multus"); strings.HasPrefix(b.image.Version, "v4") {
 		w.Pod.Spec.PriorityClassName = nodeCritical
-		w.InitContainer(b.container("install-multus-binary", "/install_multus", "--type", "thin"), b.cniBin().Bidirectional())
-		main.Command = []string{"/thin_entrypoint"}
-		main.Args = append(main.Args, "--multus-autoconfig-dir="+hostNetD, "--cni-conf-dir="+hostNetD, "--cleanup-config-on-exit", "--skip-config-watch")
+		layout.Thin(w, b.container("install-multus-binary"), main)
 	} else {
-		main.Command = []string{"/entrypoint.sh"}
-		main.Args = append(main.Args, "--cni-version=0.3.1")
-		main.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{
-			Exec: &corev1.ExecAction{Command: []string{"/bin/sh", "-c", "rm -f " + hostNetD + "/00-multus.conf"}},
-		}}
+		layout.Legacy(w, main)
 	}
-	b.daemonSet(w.Container(main, mounts...))
+	b.daemonSet(w)
 }
 
 func buildWhereabouts(b *build) {

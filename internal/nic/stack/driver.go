@@ -131,6 +131,7 @@ func (b *build) driverPool(pool Pool, account string) {
 	main.ReadinessProbe = driverProbe(moduleLoaded, 1, ptr.Deref(driver.ReadinessProbe, nicv1.PodProbeSpec{InitialDelaySeconds: 10, PeriodSeconds: 30}))
 
 	set := w.Container(main, driverMounts(driver, pool)...).DaemonSet()
+	workload.Mirror(b.Images, set) // The revision leaves the mirror out, and the template's hash takes it in.
 	set.Spec.Template.Annotations[nicv1.TemplateAnnotation] = kube.JSONHash(set.Spec.Template)
 	set.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType
 	b.add(set)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
+	"github.com/pitcrew/pitcrew/internal/kube/workload/cni"
 )
 
 const (
@@ -40,48 +41,17 @@ func (c Certificate) Renewed(namespace string, now time.Time) (Certificate, erro
 }
 
 func buildNVIPAM(b *build) {
-	const (
-		state  = "/var/lib/cni/nv-ipam"
-		socket = "unix://" + state + "/daemon.sock"
-		config = "/etc/cni/net.d/nv-ipam.d"
-	)
 	w := b.start("nv-ipam-node")
-	w.Pod.Spec.ServiceAccountName = b.account("nv-ipam-node",
-		workload.Rule("", "pods", readVerbs),
-		workload.Rule(nvipam.GroupVersion.Group, "ippools cidrpools", readVerbs),
-	)
-	main := b.container("nv-ipam-node", "/ipam-node")
-	main.Env = []corev1.EnvVar{workload.FieldEnv("NODE_NAME", "spec.nodeName")}
-	main.Args = []string{
-		"--node-name=$(NODE_NAME)", "--ippools-namespace=" + b.Namespace,
-		"--bind-address=" + socket, "--cni-daemon-socket=" + socket, "--store-file=" + state + "/store", "--cni-daemon-call-timeout=5",
-		"--cni-bin-dir=/opt/cni/bin", "--cni-conf-dir=" + config, "--cni-log-file=/var/log/nv-ipam-cni.log",
-	}
-	b.daemonSet(w.Container(main,
-		b.cniBin().At("/opt/cni/bin"),
-		workload.HostPath("cni-conf", config, corev1.HostPathDirectoryOrCreate),
-		workload.HostPath("state", state, corev1.HostPathDirectoryOrCreate),
-	))
+	w.Pod.Spec.ServiceAccountName = b.account("nv-ipam-node", cni.NVIPAMNodeRules()...)
+	cni.NVIPAMNode(w, b.container("nv-ipam-node"), b.cniBin())
+	b.daemonSet(w)
 	b.nvipamController()
 }
 
 func (b *build) nvipamController() {
 	w := b.start("nv-ipam-controller")
-	w.Pod.Spec.ServiceAccountName = b.account("nv-ipam-controller",
-		workload.Rule("", "nodes", readVerbs+" patch update"),
-		workload.Rule("", "configmaps", readVerbs+" delete"),
-		workload.Rule(nvipam.GroupVersion.Group, "ippools cidrpools", readVerbs+" create"),
-		workload.Rule(nvipam.GroupVersion.Group, "ippools/status cidrpools/status", "get update patch"),
-		workload.Rule("coordination.k8s.io", "leases", allVerbs),
-		workload.Rule("", "events", "create patch"),
-	)
-	probe := func(path string) *corev1.Probe {
-		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(8081)}}, InitialDelaySeconds: 10}
-	}
-	main := b.container("nv-ipam-controller", "/ipam-controller")
-	main.Args = []string{"--leader-elect=true", "--leader-elect-namespace=" + b.Namespace, "--ippools-namespace=" + b.Namespace}
-	main.SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
-	main.LivenessProbe, main.ReadinessProbe = probe("/healthz"), probe("/readyz")
+	w.Pod.Spec.ServiceAccountName = b.account("nv-ipam-controller", cni.NVIPAMControllerRules()...)
+	main := cni.NVIPAMController(b.container("nv-ipam-controller"), b.Namespace)
 	if !b.spec.NvIpam.EnableWebhook {
 		b.deployment(w.Container(main), 2)
 		return

@@ -7,9 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/whereabouts"
+	"github.com/pitcrew/pitcrew/internal/kube/workload"
 )
 
 type spec = nicv1.NicClusterPolicySpec
@@ -18,6 +20,7 @@ type spec = nicv1.NicClusterPolicySpec
 type Site struct {
 	Namespace string
 	OpenShift bool
+	Images    kube.Images
 	// CNIBinDir and InitImage replace the defaults, if they are set.
 	CNIBinDir, InitImage string
 	// Webhook is needed if nv-ipam's webhook is enabled.
@@ -136,5 +139,6 @@ func (c *Component) Wanted(s *nicv1.NicClusterPolicySpec) bool { return c.image(
 func (c *Component) Objects(s *nicv1.NicClusterPolicySpec, site Site) []client.Object {
 	b := &build{Site: site, spec: s, image: c.image(s), component: c.Name}
 	c.build(b)
+	workload.Mirror(site.Images, b.objects...)
 	return b.objects
 }

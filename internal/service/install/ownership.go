@@ -30,6 +30,8 @@ func (f *preflight) checkOwner(ctx context.Context, o *object) error {
 	}
 	switch owner := releaseOf(live); {
 	case owner == releaseOf(o):
+	case owner == "" && f.installedByArgo(live):
+		return f.takeFromArgo(ctx, o, live)
 	case owner == "":
 		return failure{fmt.Errorf("%s exists and is not part of a release", title(o))}
 	case !f.isReplaced(live):

@@ -25,8 +25,10 @@ type preflight struct {
 	past  history
 	// replaced are the service's releases of other names.
 	replaced []string
-	// inherited are the objects that an uninstall of those would keep, and that the new release has too.
+	// inherited are the new release's objects that an uninstall of those would keep, or that Argo CD installed.
 	inherited []*object
+	// argos are those among them that Argo CD installed, as the server has them.
+	argos []*object
 
 	passed bool
 	// err is kept here because Helm buries it in words of its own.
@@ -98,6 +100,9 @@ func (f *preflight) clearWay(ctx context.Context, objects, crds []*object) error
 		}
 	}
 	if err := f.try(ctx, defined, kept); err != nil {
+		return err
+	}
+	if err := f.takeFields(ctx); err != nil {
 		return err
 	}
 	for _, o := range f.inherited {

@@ -35,6 +35,8 @@ type Tenant struct {
 type Options struct {
 	Env    kube.Env
 	Charts *chart.Store
+	// Cluster begins the names of the Argo CD Applications by which DPF installs services here.
+	Cluster string
 	// Config is for charts' objects.
 	Config *rest.Config
 	// SecretsConfig is for finding releases, which takes listing and watching Secrets.

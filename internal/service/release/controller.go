@@ -49,6 +49,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		return reconcile.Result{}, nil
 	}
+	if disabled, err := r.holdIfDisabled(ctx, service); disabled || err != nil {
+		return reconcile.Result{}, err
+	}
 	places, err := r.places(ctx, service)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -57,6 +60,22 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, client.IgnoreNotFound(r.finalize(ctx, service, places))
 	}
 	return reconcile.Result{}, r.deploy(ctx, service, places)
+}
+
+// holdIfDisabled leaves a service's releases as they are while the DPFOperatorConfig turns this controller off.
+func (r *reconciler) holdIfDisabled(ctx context.Context, service *svcv1.DPUService) (bool, error) {
+	config, err := r.OperatorConfig(ctx)
+	if config == nil || config.Spec.DPUServiceController == nil || !config.Spec.DPUServiceController.Disabled() {
+		return false, err
+	}
+	for _, site := range r.allSites() {
+		site.Forget(client.ObjectKeyFromObject(service))
+	}
+	after := service.DeepCopy()
+	stages := r.stages(after)
+	stages.Pending(svcv1.ConditionApplicationsReconciled, "DPFOperatorConfig spec.dpuServiceController.disable is set")
+	stages.Unknown(svcv1.ConditionApplicationsReady)
+	return true, r.saveStatus(ctx, service, after, stages)
 }
 
 func (r *reconciler) deploy(ctx context.Context, service *svcv1.DPUService, places []*place) error {

@@ -72,7 +72,7 @@ func (r *reconciler) serve(ctx context.Context, key siteKey, options install.Opt
 func (r *reconciler) serveHost(ctx context.Context, manager *rest.Config) error {
 	config := rest.CopyConfig(manager)
 	config.Impersonate = rest.ImpersonationConfig{UserName: r.hostUser()}
-	return r.serve(ctx, nil, install.Options{Config: config, SecretsConfig: manager})
+	return r.serve(ctx, nil, install.Options{Cluster: hostName, Config: config, SecretsConfig: manager})
 }
 
 func (r *reconciler) hostUser() string {
@@ -81,7 +81,7 @@ func (r *reconciler) hostUser() string {
 
 func (r *reconciler) serveCluster(ctx context.Context, cluster *remote.Cluster) {
 	err := r.serve(ctx, cluster, install.Options{
-		Config: cluster.Config, SecretsConfig: cluster.Config,
+		Cluster: cluster.Key.Name, Config: cluster.Config, SecretsConfig: cluster.Config,
 		Tenants: func(ctx context.Context) ([]install.Tenant, error) { return r.tenants(ctx, cluster.Key.String()) },
 	})
 	if err != nil {

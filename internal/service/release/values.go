@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +21,14 @@ import (
 // maxReleaseName is Helm's limit.
 const maxReleaseName = 53
 
+var derivedID = regexp.MustCompile(`^[0-9a-f]{10}$`)
+
 // serviceID returns the value of the service label on a DPUService's pods.
 func serviceID(service *svcv1.DPUService) string {
+	// DPF derives other digits, and the pods of a service that it installed have those.
+	if earlier := service.Status.ServiceID; service.Spec.ServiceID == "" && derivedID.MatchString(earlier) {
+		return earlier
+	}
 	sum := sha256.Sum256([]byte("DPUService/" + service.Namespace + "/" + service.Name))
 	return cmp.Or(service.Spec.ServiceID, hex.EncodeToString(sum[:5]))
 }

@@ -1,0 +1,49 @@
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+)
+
+func leftByDPF(phase provisioningv1.DPUPhase) *provisioningv1.DPU {
+	dpu := &provisioningv1.DPU{}
+	dpu.Spec.BFB, dpu.Spec.Cluster.NodeLabels, dpu.Spec.NodeEffect.ApplyOnLabelChange = "image", map[string]string{"service": "new"}, new(true)
+	dpu.Status.Phase, dpu.Status.RedfishTaskID = phase, "7"
+	return dpu
+}
+
+func TestAnInheritedDPUInServiceNeedsNoStop(t *testing.T) {
+	for _, phase := range []provisioningv1.DPUPhase{provisioningv1.DPUReady, provisioningv1.DPUNodeEffectRemoval} {
+		dpu := leftByDPF(phase)
+		assert.True(t, Inherited(dpu))
+		adopt(dpu, dpu.Spec.Cluster.NodeLabels)
+		assert.False(t, Inherited(dpu))
+		assert.Equal(t, provisioningv1.DPUReady, dpu.Status.Phase)
+		assert.False(t, LabelsPending(dpu))
+		assert.True(t, Touched(dpu), "its Node must leave the cluster with it")
+		assert.False(t, (&visit{dpu: dpu}).imageChanged())
+	}
+}
+
+func TestAnInheritedDPUThatWaitedForNewLabelsGetsAStopAndNoFlash(t *testing.T) {
+	dpu := leftByDPF(provisioningv1.DPUNodeEffect)
+	dpu.Status.PostProvisioningNodeEffect = new(true)
+	adopt(dpu, valuesOf(dpu.Spec.Cluster.NodeLabels, map[string]string{"service": "old", "unrelated": "x"}))
+	assert.Equal(t, map[string]string{"service": "old"}, dpu.Status.Progress.NodeLabels)
+	assert.True(t, InService(dpu))
+	assert.True(t, LabelsPending(dpu))
+}
+
+func TestAnInheritedDPUThatWasNotInstalledBeginsAgain(t *testing.T) {
+	for _, phase := range []provisioningv1.DPUPhase{provisioningv1.DPUOSInstalling, provisioningv1.DPUError, "Checking Host Reboot Required"} {
+		dpu := leftByDPF(phase)
+		adopt(dpu, nil)
+		assert.Equal(t, provisioningv1.DPUInitializing, dpu.Status.Phase)
+		assert.Empty(t, dpu.Status.RedfishTaskID)
+		assert.False(t, Touched(dpu))
+	}
+	assert.False(t, Inherited(leftByDPF(provisioningv1.DPUInitializing)))
+}
