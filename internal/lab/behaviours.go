@@ -42,6 +42,7 @@ func (l *Lab) behaviours() []behaviour {
 		{matches: rebootsFromWithin, main: l.rebootFromWithin},
 		{matches: isVFIOWorker, main: l.bindVFIO},
 		l.nicDriver(),
+		l.hostAgent(),
 	}
 }
 

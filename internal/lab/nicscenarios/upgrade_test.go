@@ -16,6 +16,7 @@ import (
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
+	"github.com/pitcrew/pitcrew/internal/why/whytest"
 )
 
 func TestAnUpgradeHeedsTheSkipLabelJobsACordonAndTheDrainsOptions(t *testing.T) {
@@ -104,6 +105,10 @@ func TestNodesThatAreNotReadyAreListedAndHoldUpNoOther(t *testing.T) {
 	r.upgraded(r.upgrade(), 1, 2)
 	r.reports(nicv1.StateNotReady, "2 of 4 nodes", "ghost is not Ready", host(0)+" is not Ready")
 	r.waitsFor(0, maintenancev1.WaitChangeRefused, "the Node is not Ready")
+	for _, name := range []string{ghost.Name, host(0)} {
+		whytest.Names(t, world.lab.Config(), name, "Node", "Node "+name, "not Ready")
+		whytest.Names(t, world.lab.Config(), "ncp/"+nicv1.PolicyName, "Node", "Node "+name, "not Ready")
+	}
 	snapshot, err := fleet.Read(t.Context(), world.lab.Config())
 	require.NoError(t, err)
 	assert.True(t, slices.ContainsFunc(snapshot.Blockers, func(b fleet.Blocker) bool { return b.Kind == fleet.KindNICPolicy }), "%+v", snapshot.Blockers)
