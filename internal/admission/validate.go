@@ -127,7 +127,7 @@ func parseIPv4(text string, path *field.Path) (int64, field.ErrorList) {
 }
 
 func (r rules) operatorConfig(config *operatorv1.DPFOperatorConfig) field.ErrorList {
-	var problems field.ErrorList
+	problems := validateComponents(config)
 	if config.Name != operatorv1.ConfigName {
 		problems = append(problems, field.NotSupported(field.NewPath("metadata", "name"), config.Name, []string{operatorv1.ConfigName}))
 	}
