@@ -70,18 +70,13 @@ type agent struct {
 // Run does the agent's work until ctx ends, and then lets any write to a card finish.
 // It fails only if it lacks what it needs to start.
 func Run(ctx context.Context, machine Machine, cluster *rest.Config, options Options) error {
-	bootID, err := machine.ReadFile("/proc/sys/kernel/random/boot_id")
+	a, err := newAgent(machine, options)
 	if err != nil {
-		return fmt.Errorf("reading the host's boot ID: %w", err)
-	}
-	a := &agent{
-		Options: options, machine: machine, bootID: strings.TrimSpace(string(bootID)), woken: make(chan struct{}, 1),
-		flashes: map[string]*flash{}, relays: map[string]*relay{}, created: map[string]time.Time{},
+		return err
 	}
 	if a.api, err = newAPIClient(cluster, machine, options, a.wake); err != nil {
 		return err
 	}
-	defer a.api.hangUp()
 	defer a.workers.Wait()
 	a.api.watch(ctx, &a.workers)
 
@@ -108,6 +103,17 @@ func Run(ctx context.Context, machine Machine, cluster *rest.Config, options Opt
 	return nil
 }
 
+func newAgent(machine Machine, options Options) (*agent, error) {
+	bootID, err := machine.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return nil, fmt.Errorf("reading the host's boot ID: %w", err)
+	}
+	return &agent{
+		Options: options, machine: machine, bootID: strings.TrimSpace(string(bootID)), woken: make(chan struct{}, 1),
+		flashes: map[string]*flash{}, relays: map[string]*relay{}, created: map[string]time.Time{},
+	}, nil
+}
+
 func (a *agent) wake() {
 	select {
 	case a.woken <- struct{}{}:
@@ -132,17 +138,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	}
 	request := a.rebootRequest(node)
 
-	problems := []error{a.findCards()}
-	a.keepRelays(ctx)
-	a.checkBridge()
-	a.checkTools(ctx)
-	for _, c := range a.cards {
-		a.followInstall(ctx, c)
-		// A reboot is about to undo it.
-		if request == nil {
-			a.keepNetwork(ctx, c)
-		}
-	}
+	problems := []error{a.tend(ctx, request != nil)}
 	node, err = a.enrol(ctx, node)
 	if kube.Refused(err) {
 		problems = append(problems, err)
@@ -152,7 +148,6 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 		return a.interval(), errors.Join(problems[0], err)
 	}
 
-	a.describeCards()
 	begin := a.acceptReboot(request)
 	if err := a.api.report(ctx, node, a.status); err != nil {
 		return 0, err
@@ -161,6 +156,23 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 		a.reboot(ctx, request)
 	}
 	return a.interval(), err
+}
+
+// tend is the machine's part of a pass. It returns why a card may be missing.
+func (a *agent) tend(ctx context.Context, aboutToReboot bool) error {
+	err := a.findCards()
+	a.keepRelays(ctx)
+	a.checkBridge()
+	a.checkTools(ctx)
+	a.status.Cards = nil
+	for _, c := range a.cards {
+		a.followInstall(ctx, c)
+		if !aboutToReboot {
+			a.keepNetwork(ctx, c)
+		}
+		a.status.Cards = append(a.status.Cards, c.report)
+	}
+	return err
 }
 
 func (a *agent) interval() time.Duration {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"sync"
 	"time"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
@@ -44,7 +42,6 @@ type apiClient struct {
 	namespace string
 	// address is the API server's host:port.
 	address      string
-	http         *http.Client
 	provisioning *rest.RESTClient
 	node, secret watched
 	// written is the DPUNode as of the agent's latest write, which the watch may not show yet.
@@ -66,12 +63,13 @@ func newAPIClient(cluster *rest.Config, machine Machine, options Options, change
 		return nil, err
 	}
 	c := &apiClient{namespace: options.Namespace, address: hostPort(server)}
-	if c.http, err = rest.HTTPClientFor(cluster); err != nil {
+	connection, err := rest.HTTPClientFor(cluster)
+	if err != nil {
 		return nil, err
 	}
 	group := func(path string, groupVersion schema.GroupVersion) (*rest.RESTClient, error) {
 		cluster.APIPath, cluster.GroupVersion = path, &groupVersion
-		return rest.RESTClientForConfigAndClient(cluster, c.http)
+		return rest.RESTClientForConfigAndClient(cluster, connection)
 	}
 	core, err := group("/api", corev1.SchemeGroupVersion)
 	if err != nil {
@@ -101,8 +99,6 @@ func hostPort(server *url.URL) string {
 	}
 	return server.Host
 }
-
-func (c *apiClient) hangUp() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
 
 // watch starts the watches, and returns once both have their object or know that there is none.
 func (c *apiClient) watch(ctx context.Context, workers *sync.WaitGroup) {

@@ -100,13 +100,6 @@ func (c *card) describe(sysfs pci.Sysfs) {
 	}
 }
 
-func (a *agent) describeCards() {
-	a.status.Cards = nil
-	for _, c := range a.cards {
-		a.status.Cards = append(a.status.Cards, c.report)
-	}
-}
-
 // enrol gives each card a DPUDevice and a place in the DPUNode, and returns the DPUNode if there is one.
 // It never takes a card off the list: that would delete its DPU, and a card may be away for a moment only.
 func (a *agent) enrol(ctx context.Context, node *provisioningv1.DPUNode) (*provisioningv1.DPUNode, error) {
