@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -16,11 +17,16 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
+	"github.com/pitcrew/pitcrew/internal/maintenance/work"
 )
 
-// passInterval is the least time between two decisions. Each looks at the whole
-// fleet, so a burst of events is better answered once.
-const passInterval = 50 * time.Millisecond
+// Each decision looks at the whole fleet, so a burst of events is better answered once. The time
+// between two grows with what one costs, which holds the admitter to a fixed share of a core.
+const (
+	passInterval    = 50 * time.Millisecond
+	maxPassInterval = time.Second
+	passShare       = 20
+)
 
 // admitter runs schedule.Decide on the cache, and holds its verdicts.
 //
@@ -39,21 +45,27 @@ type admitter struct {
 	// to lead. Nothing is decided until the cache has caught up with them.
 	floor           map[string]string
 	caughtUp        bool
-	began, lastPass time.Time
+	began, nextPass time.Time
+	// passCost follows the cheaper passes at once and the dearer slowly: most slow passes only waited for a core.
+	passCost time.Duration
 
-	// facts spares a pass the Nodes and DPUNodes of the hosts that have not changed.
-	facts           map[string]machineFacts
-	machinesChanged atomic.Bool
-	retractions     retractions
+	survey      survey
+	retractions retractions
+	work        *work.Watcher
+	// hasPolicies is true while the state of every Node bears on the decision.
+	hasPolicies atomic.Bool
+	// reported wakes the policies whose report is new.
+	reported kube.Waker
 
 	mu       sync.Mutex
 	verdicts map[string]versionedVerdict
+	reports  map[string]versionedReport
 }
 
-type machineFacts struct {
-	resourceVersion string
-	critical        bool
-	obstacle        string
+type versionedReport struct {
+	schedule.Report
+	uid        types.UID
+	generation int64
 }
 
 type versionedVerdict struct {
@@ -72,13 +84,24 @@ func (a *admitter) verdict(host *maintenancev1.HostMaintenance) (schedule.Verdic
 	return v.Verdict, true
 }
 
+// report returns the report on exactly this generation of a policy.
+func (a *admitter) report(policy *maintenancev1.MaintenancePolicy) (schedule.Report, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r, ok := a.reports[policy.Name]
+	return r.Report, ok && r.uid == policy.UID && r.generation == policy.Generation
+}
+
 // Reconcile decides for the whole fleet. It never runs twice at once.
 func (a *admitter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	now := a.Clock.Now()
-	if early := a.lastPass.Add(passInterval).Sub(now); early > 0 {
+	if early := a.nextPass.Sub(now); early > 0 {
 		return reconcile.Result{RequeueAfter: early}, nil
 	}
-	a.lastPass = now
+	defer func() {
+		a.passCost = min(a.Clock.Since(now), a.passCost+a.passCost/4+time.Millisecond/4)
+		a.nextPass = now.Add(min(max(passInterval, passShare*a.passCost), maxPassInterval))
+	}()
 
 	var list maintenancev1.HostMaintenanceList
 	if err := a.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
@@ -97,7 +120,8 @@ func (a *admitter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 	}
 	decision := schedule.Decide(snapshot)
 	a.publish(list.Items, decision.Verdicts)
-	if decision.Recheck.IsZero() {
+	a.publishReports(snapshot.Rules.Policies, decision.Reports)
+	if !decision.Recheck.After(now) {
 		return reconcile.Result{}, nil
 	}
 	return reconcile.Result{RequeueAfter: decision.Recheck.Sub(now)}, nil
@@ -134,31 +158,61 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 	if err != nil {
 		return schedule.Snapshot{}, err
 	}
-	snapshot := schedule.Snapshot{Now: now, Began: a.began, Rules: rules, Retracting: a.retractions.observe(hosts, rules, now)}
-	if a.machinesChanged.Swap(false) {
-		a.facts = nil
+	// Before the machines are read, so that no later change to one goes unheard.
+	hasPolicies := len(rules.Policies) > 0
+	a.hasPolicies.Store(hasPolicies)
+	if err := a.refresh(ctx, hasPolicies); err != nil {
+		return schedule.Snapshot{}, err
 	}
-	shared, known := sharedReader{a.Cache}, make(map[string]machineFacts, len(a.facts))
+	snapshot := schedule.Snapshot{
+		Now: now, Began: a.began, Rules: rules, Machines: a.survey.machines,
+		Hosts: make([]schedule.Host, 0, len(hosts)), Retracting: a.retractions.observe(hosts, rules, now),
+	}
+	waiting := false
 	for i := range hosts {
 		host := &hosts[i]
-		if host.Settled() || (host.DeletionTimestamp != nil && host.Status.Stop == nil) {
+		if settled := host.Settled(); settled || (host.DeletionTimestamp != nil && host.Status.Stop == nil) {
+			if delete(a.survey.facts, host.Name); settled && hasPolicies {
+				snapshot.Hosts = append(snapshot.Hosts, schedule.Host{HostMaintenance: host})
+			}
 			continue
 		}
-		facts, ok := a.facts[host.Name]
-		if !ok || facts.resourceVersion != host.ResourceVersion {
-			m, err := findMachine(ctx, a.Cache, shared, host.Name)
-			if err != nil {
-				return schedule.Snapshot{}, err
-			}
-			m.runsManager = host.Name == a.ownNode && !a.replicas.relieved(ctx)
-			facts = machineFacts{host.ResourceVersion, m.runsManager || a.replicas.on(ctx, host.Name) || (m.node != nil && isControlPlane(m.node)), m.obstacle(host)}
+		facts, err := a.factsOf(ctx, host)
+		if err != nil {
+			return schedule.Snapshot{}, err
 		}
-		known[host.Name] = facts
 		previous, _ := a.verdict(host)
 		snapshot.Hosts = append(snapshot.Hosts, schedule.Host{HostMaintenance: host, Critical: facts.critical, Obstacle: facts.obstacle, Granted: previous.Grant})
+		waiting = waiting || (rules.JobAware && waitsForStop(host))
 	}
-	a.facts = known
+	if waiting {
+		snapshot.Work, snapshot.WorkDue = a.work.Work(ctx, rules.JobLabels, now)
+	} else {
+		a.work.Stop()
+	}
 	return snapshot, nil
+}
+
+func waitsForStop(host *maintenancev1.HostMaintenance) bool {
+	for i := range host.Spec.Changes {
+		if change := &host.Spec.Changes[i]; schedule.Ready(change) && schedule.Queued(host, change) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *admitter) publishReports(policies []schedule.Policy, reports map[string]schedule.Report) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	next := make(map[string]versionedReport, len(policies))
+	for i := range policies {
+		p := &policies[i]
+		if next[p.Name] = (versionedReport{reports[p.Name], p.UID, p.Generation}); !reflect.DeepEqual(next[p.Name], a.reports[p.Name]) {
+			a.reported.Wake(client.ObjectKey{Name: p.Name})
+		}
+	}
+	a.reports = next
 }
 
 // publish stores the verdicts and wakes the hosts whose verdict is new.
@@ -170,7 +224,7 @@ func (a *admitter) publish(hosts []maintenancev1.HostMaintenance, verdicts map[s
 		name := hosts[i].Name
 		if verdict, ok := verdicts[name]; ok {
 			next[name] = versionedVerdict{verdict, hosts[i].ResourceVersion}
-			if !reflect.DeepEqual(next[name], a.verdicts[name]) {
+			if was, had := a.verdicts[name]; !had || was.resourceVersion != hosts[i].ResourceVersion || !was.Equal(verdict) {
 				changed = append(changed, name)
 			}
 		}

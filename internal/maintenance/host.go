@@ -53,13 +53,6 @@ func (r *hostReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, err
 	}
 	before := host.DeepCopy()
-	if host.Status.Stop == nil && (len(host.Spec.Changes) == 0 || host.DeletionTimestamp != nil) {
-		return reconcile.Result{}, r.remove(ctx, host)
-	}
-	if host.DeletionTimestamp == nil && controllerutil.AddFinalizer(host, maintenancev1.Finalizer) {
-		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, host)
-	}
-
 	v := &visit{hostReconciler: r, host: host, now: r.Clock.Now()}
 	if v.machine, err = findMachine(ctx, r.Cache, r.Client, host.Name); err != nil {
 		return reconcile.Result{}, err
@@ -67,6 +60,16 @@ func (r *hostReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	if v.rules, err = loadRules(ctx, r.Cache); err != nil {
 		return reconcile.Result{}, err
 	}
+	switch needed := host.Status.Stop != nil || (len(host.Spec.Changes) > 0 && host.DeletionTimestamp == nil); {
+	case !needed && v.keptFor() == 0:
+		return reconcile.Result{}, r.remove(ctx, host)
+	case !needed && controllerutil.RemoveFinalizer(host, maintenancev1.Finalizer),
+		needed && host.DeletionTimestamp == nil && controllerutil.AddFinalizer(host, maintenancev1.Finalizer):
+		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, host)
+	case !needed:
+		v.comeBackIn(v.keptFor())
+	}
+
 	verdict, decided := r.admission.verdict(host)
 	track(host, v.now)
 	if host.Status.Stop == nil && len(host.Status.Changes) > 0 && !decided {
@@ -119,8 +122,7 @@ func (v *visit) queue(verdict schedule.Verdict) {
 			status.Wait.Deadline = &deadline
 		}
 	default:
-		status.Stops++
-		status.Stop = &maintenancev1.Stop{Started: kube.Seconds(v.now)}
+		openStop(v.host, verdict.Grant, v.now)
 		if v.node != nil {
 			status.Stop.NodeUID = v.node.UID
 		}

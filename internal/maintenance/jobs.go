@@ -25,6 +25,8 @@ import (
 type jobSpec struct {
 	namespace, name, step, configMap string
 	build                            func(*corev1.ConfigMap, hook.Host) (batchv1.JobSpec, error)
+	// owner takes the Job with it when it is deleted. Without one, the DPUNode does.
+	owner client.Object
 }
 
 type jobOutcome struct {
@@ -117,12 +119,15 @@ func (v *visit) createJob(ctx context.Context, spec jobSpec) (jobOutcome, error)
 	if job.Spec, err = spec.build(source, hook.Host{DPUNode: v.dpuNode, Avoid: stopped}); err != nil {
 		return fixable("ConfigMap %s/%s: %v", namespace, spec.configMap, err)
 	}
-	if err := controllerutil.SetOwnerReference(v.dpuNode, job, v.Client.Scheme()); err != nil {
+	if spec.owner == nil {
+		spec.owner = v.dpuNode
+	}
+	if err := controllerutil.SetOwnerReference(spec.owner, job, v.Client.Scheme()); err != nil {
 		return jobOutcome{}, err
 	}
 	err = v.Client.Create(ctx, job)
 	switch {
-	case kube.Refused(err):
+	case kube.Refused(err) || apierrors.IsNotFound(err):
 		return fixable("the Job from ConfigMap %s/%s was refused: %v", namespace, spec.configMap, err)
 	case apierrors.IsAlreadyExists(err):
 		v.comeBackIn(pollInterval)
@@ -168,7 +173,7 @@ func (v *visit) deleteFailedJobs(ctx context.Context) error {
 	})
 }
 
-// deleteActionJobs removes the custom actions. A reboot Job stays, as the record of the last reboot.
+// deleteActionJobs removes the custom actions and health checks. A reboot Job stays, as the record of the last reboot.
 func (v *visit) deleteActionJobs(ctx context.Context) error {
 	return v.deleteJobs(ctx, func(job *batchv1.Job) bool {
 		return job.Annotations[maintenancev1.StepAnnotation] == v.stepID()

@@ -44,7 +44,7 @@ func isControlPlane(node *corev1.Node) bool {
 func (m machine) obstacle(host *maintenancev1.HostMaintenance) string {
 	for i := range host.Spec.Changes {
 		change := &host.Spec.Changes[i]
-		if !schedule.Ready(change) || host.InStop(change.Name) {
+		if !schedule.Ready(change) || !schedule.Queued(host, change) {
 			continue
 		}
 		effects := change.Effects

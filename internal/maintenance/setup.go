@@ -10,9 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +30,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/maintenance/drain"
+	"github.com/pitcrew/pitcrew/internal/maintenance/work"
 )
 
 // +kubebuilder:rbac:groups=maintenance.pitcrew.dev,resources=hostmaintenances,verbs=get;list;watch;patch;delete
@@ -56,6 +61,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		kube.Index(ctx, mgr.GetFieldIndexer(), indexByHost, func(job *batchv1.Job) []string {
 			return []string{job.Annotations[maintenancev1.HostAnnotation]}
 		}),
+		kube.Index(ctx, mgr.GetFieldIndexer(), indexByRequest, requestsOn),
 	)
 	if err != nil {
 		return err
@@ -70,23 +76,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 	admission := &admitter{Env: env, ownNode: options.OwnNode, replicas: replicas, wake: wake}
 	hosts := &hostReconciler{Env: env, admission: admission, drainer: drain.New(clientset, wake)}
 
-	fleet := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return kube.Request("", "fleet")
-	})
-	machines := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		admission.machinesChanged.Store(true)
-		return kube.Request("", "fleet")
-	})
-	err = builder.ControllerManagedBy(mgr).Named("admitter").
-		Watches(&maintenancev1.HostMaintenance{}, fleet).
-		Watches(&maintenancev1.MaintenancePolicy{}, fleet).
-		Watches(&provisioningv1.DPUNode{}, machines, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Node{}, machines, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
-			return isControlPlane(old) != isControlPlane(updated)
-		}))).
-		WatchesRawSource(replicas.source(machines)).
-		Complete(admission)
-	if err != nil {
+	if err := setupAdmitter(mgr, admission, clientset); err != nil {
 		return fmt.Errorf("admitter: %w", err)
 	}
 
@@ -106,19 +96,58 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		Watches(&provisioningv1.DPUNodeMaintenance{}, kube.Map(func(_ context.Context, s *signal) []reconcile.Request {
 			return kube.Request("", s.Spec.DPUNodeName)
 		})).
-		Watches(&maintenancev1.MaintenancePolicy{}, kube.All(env.Cache, &maintenancev1.HostMaintenanceList{})).
+		Watches(&maintenancev1.MaintenancePolicy{}, kube.All(env.Cache, &maintenancev1.HostMaintenanceList{}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(kube.Quietly(hosts))
 	if err != nil {
 		return fmt.Errorf("host reconciler: %w", err)
 	}
-	return setupForeignSignals(mgr, env)
+	return errors.Join(setupForeignSignals(mgr, env), setupPolicies(mgr, env, admission), setupRequests(mgr, env))
 }
+
+func setupAdmitter(mgr manager.Manager, a *admitter, clientset kubernetes.Interface) error {
+	pass := kube.Request("", "fleet")
+	var waker kube.Waker
+	// Pods come and go all the time, and what they change can wait for the next pass or a few seconds.
+	var due atomic.Bool
+	a.work = work.NewWatcher(clientset.CoreV1().Pods(metav1.NamespaceAll), func(first bool) {
+		if first {
+			waker.Wake(pass[0].NamespacedName)
+		} else if due.CompareAndSwap(false, true) {
+			time.AfterFunc(pollInterval, func() {
+				due.Store(false)
+				waker.Wake(pass[0].NamespacedName)
+			})
+		}
+	})
+	fleet := kube.Map(func(context.Context, client.Object) []reconcile.Request { return pass })
+	machine := kube.Map(func(_ context.Context, o client.Object) []reconcile.Request {
+		a.survey.note(o.GetName())
+		return pass
+	})
+	everyMachine := kube.Map(func(context.Context, client.Object) []reconcile.Request {
+		a.survey.note("")
+		return pass
+	})
+	return builder.ControllerManagedBy(mgr).Named("admitter").
+		WatchesRawSource(&waker).
+		Watches(&maintenancev1.HostMaintenance{}, fleet, builder.WithPredicates(kube.Changed(concernsAdmission))).
+		Watches(&maintenancev1.MaintenancePolicy{}, fleet, builder.WithPredicates(kube.Changed(edited))).
+		Watches(&provisioningv1.DPUNode{}, machine, builder.WithPredicates(predicate.Or[client.Object](kube.Changed(edited), predicate.LabelChangedPredicate{}))).
+		Watches(&corev1.Node{}, machine, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
+			return isControlPlane(old) != isControlPlane(updated) || (a.hasPolicies.Load() && nodeMatters(old, updated))
+		}))).
+		WatchesRawSource(a.replicas.source(everyMachine)).
+		Complete(a)
+}
+
+func edited(old, updated client.Object) bool { return old.GetGeneration() != updated.GetGeneration() }
 
 // nodeMatters leaves out the kubelet's heartbeats.
 func nodeMatters(old, updated *corev1.Node) bool {
 	return old.Spec.Unschedulable != updated.Spec.Unschedulable ||
-		len(old.Spec.Taints) != len(updated.Spec.Taints) ||
-		kube.NodeReady(old) != kube.NodeReady(updated) ||
+		!slices.EqualFunc(old.Spec.Taints, updated.Spec.Taints, func(a, b corev1.Taint) bool { return a.MatchTaint(&b) }) ||
+		!slices.EqualFunc(old.Status.Conditions, updated.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }) ||
+		old.Annotations[maintenancev1.UndoAnnotation] != updated.Annotations[maintenancev1.UndoAnnotation] ||
 		old.Status.NodeInfo.BootID != updated.Status.NodeInfo.BootID ||
 		!maps.Equal(old.Labels, updated.Labels)
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
 )
 
@@ -61,6 +62,10 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 		answer.Step = maintenancev1.StepWithdrawn
 		return
 	}
+	if !answer.Started && change.State == maintenancev1.ChangePending && host.Skips(change.Name, change.Revision) {
+		answer.Step, answer.Slot = maintenancev1.StepQueued, ""
+		return
+	}
 	if change.RebootPod != nil {
 		host.Status.Stop.RebootPod = change.RebootPod.DeepCopy()
 	}
@@ -94,6 +99,12 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 	case maintenancev1.ChangeConfirmed:
 		answer.Step, answer.Reboot = maintenancev1.StepConfirmed, maintenancev1.RebootNone
 	}
+}
+
+// openStop begins a stop that has no changes yet.
+func openStop(host *maintenancev1.HostMaintenance, grant *schedule.Grant, now time.Time) {
+	host.Status.Stops++
+	host.Status.Stop = &maintenancev1.Stop{Started: kube.Seconds(now), EarlierReboots: new(host.Status.Reboots), Jobs: slices.Clone(grant.Jobs)}
 }
 
 // accept records a grant in a stop that is open.
@@ -206,12 +217,13 @@ func startVerifying(host *maintenancev1.HostMaintenance) {
 // mayStillJoin reports whether a change is queued that the open stop could take in.
 func mayStillJoin(host *maintenancev1.HostMaintenance) bool {
 	return !host.Status.Stop.Closed && slices.ContainsFunc(members(host, maintenancev1.StepQueued), func(m member) bool {
-		return schedule.Ready(m.Change)
+		return schedule.Ready(m.Change) && schedule.Queued(host, m.Change)
 	})
 }
 
 // closeStop ends the stop. A change that is not confirmed goes back into the queue.
 func closeStop(host *maintenancev1.HostMaintenance, now time.Time) {
+	remember(host, now)
 	host.Status.Stop = nil
 	for i, answer := range host.Status.Changes {
 		host.Status.Changes[i] = maintenancev1.ChangeStatus{

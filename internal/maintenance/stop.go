@@ -110,7 +110,7 @@ func (v *visit) change(stage []member) {
 	v.wait(maintenancev1.PhaseChanging, maintenancev1.WaitChange, "making change "+describe(working), v.rules.ChangeDeadline)
 }
 
-// verify waits for the changes, the Node and any other requestors, then releases the host.
+// verify waits for the changes, the Node, any other requestors and the health gates, then releases the host.
 func (v *visit) verify(ctx context.Context) error {
 	startVerifying(v.host)
 	if unconfirmed := members(v.host, maintenancev1.StepVerify); len(unconfirmed) > 0 {
@@ -134,6 +134,9 @@ func (v *visit) verify(ctx context.Context) error {
 	if len(others) > 0 {
 		v.wait(maintenancev1.PhaseVerifying, maintenancev1.WaitOtherRequestors, kube.Some(others), 0)
 		return nil
+	}
+	if passed, err := v.passGates(ctx); err != nil || !passed {
+		return err
 	}
 	return v.release(ctx)
 }

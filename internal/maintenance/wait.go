@@ -28,6 +28,7 @@ func (v *visit) wait(phase maintenancev1.Phase, reason maintenancev1.WaitReason,
 	if status.Wait != nil && status.Wait.Reason == reason {
 		wait.Since = status.Wait.Since
 	}
+	hadFailed := status.Phase == maintenancev1.PhaseFailed
 	status.Phase, status.Wait = phase, wait
 
 	overdue := false
@@ -47,6 +48,9 @@ func (v *visit) wait(phase maintenancev1.Phase, reason maintenancev1.WaitReason,
 		v.conditions().Set(maintenancev1.ConditionStalled, true, string(reason), message)
 	default:
 		v.conditions().Remove(maintenancev1.ConditionStalled)
+	}
+	if stop := status.Stop; stop != nil && status.Phase == maintenancev1.PhaseFailed && (!hadFailed || stop.Failure == "") {
+		stop.Failure = wait.Message
 	}
 }
 

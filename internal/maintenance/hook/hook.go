@@ -1,5 +1,5 @@
-// Package hook turns the pods that users keep in ConfigMaps, a custom action
-// or a reboot script, into the Jobs that the coordinator runs for a host.
+// Package hook turns the pods that users keep in ConfigMaps, a custom action,
+// a reboot script or a health check, into the Jobs that the coordinator runs for a host.
 package hook
 
 import (
@@ -42,11 +42,7 @@ type Host struct {
 
 // CustomAction returns the Job for the Pod under the ConfigMap's key that contains "yaml".
 func CustomAction(source *corev1.ConfigMap, host Host) (batchv1.JobSpec, error) {
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(source.Data)), func(key string) bool { return !strings.Contains(key, "yaml") })
-	if len(keys) != 1 {
-		return batchv1.JobSpec{}, fmt.Errorf(`it must have one key with "yaml" in its name, and has %d`, len(keys))
-	}
-	template, err := parse(source, keys[0])
+	template, err := parseOnly(source)
 	if err != nil {
 		return batchv1.JobSpec{}, err
 	}
@@ -70,6 +66,15 @@ func RebootScript(source *corev1.ConfigMap, host Host, method, methodsPerDPU str
 		Key: "node-role.kubernetes.io/control-plane", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule,
 	})
 	return batchv1.JobSpec{Template: template, BackoffLimit: ptr.To[int32](rebootScriptRetries)}, nil
+}
+
+// parseOnly reads the one key that has "yaml" in its name.
+func parseOnly(source *corev1.ConfigMap) (corev1.PodTemplateSpec, error) {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(source.Data)), func(key string) bool { return !strings.Contains(key, "yaml") })
+	if len(keys) != 1 {
+		return corev1.PodTemplateSpec{}, fmt.Errorf(`it must have one key with "yaml" in its name, and has %d`, len(keys))
+	}
+	return parse(source, keys[0])
 }
 
 // parse reads a Pod or a pod template, in YAML or JSON.

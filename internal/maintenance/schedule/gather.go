@@ -51,12 +51,13 @@ func (d *decider) gather(q *queue) (Verdict, time.Time) {
 		}
 	}
 
-	return Verdict{Reason: maintenancev1.WaitGathering, Message: "waiting for further changes, so that they share the stop"}, d.quietAt(q)
+	return Verdict{Reason: maintenancev1.WaitGathering, Message: "waiting for further changes, so that they share the stop"}, later(d.quietAt(q), d.WorkDue)
 }
 
 // quietAt is when a host can expect no further change: its own have been quiet
 // for long enough, and so has every requestor that has not reached it. A
-// requestor that has reached it does not hold it back by going on to other hosts.
+// requestor that has reached it does not hold it back by going on to other hosts,
+// unless a policy chooses among the hosts and so must know them all.
 func (d *decider) quietAt(q *queue) time.Time {
 	// The last manager may have died between two registrations. The time since then was not quiet, only unwatched.
 	latest := d.Began
@@ -64,7 +65,7 @@ func (d *decider) quietAt(q *queue) time.Time {
 		latest = later(latest, change.registered)
 	}
 	for requestor, registered := range d.registering {
-		if !slices.ContainsFunc(q.changes, func(c queued) bool { return c.Requestor == requestor }) {
+		if d.Rules.choosy() || !slices.ContainsFunc(q.changes, func(c queued) bool { return c.Requestor == requestor }) {
 			latest = later(latest, registered)
 		}
 	}
@@ -88,6 +89,14 @@ func (q *queue) countStage(stage maintenancev1.Stage) int {
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// sooner takes the zero time for none.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b
 	}
 	return a

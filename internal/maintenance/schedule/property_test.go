@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -137,11 +136,7 @@ func (w *world) longestWait() time.Duration {
 }
 
 func TestAdmissionExceedsNoLimitAndStarvesNoHostWhileChangesKeepComing(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-	}
-	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
-	rapid.Check(t, func(t *rapid.T) {
+	check(t, func(t *rapid.T) {
 		w := drawWorld(t)
 		// Enough to gather, and for every other host to have two stops, one after another.
 		bound := 2*Merge(nil).MaxGather + time.Duration(2*len(w.hosts)*(longestStop+1))*time.Second

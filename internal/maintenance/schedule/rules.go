@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,8 +12,17 @@ import (
 
 // Rules are all MaintenancePolicies merged, with defaults for what none sets.
 type Rules struct {
-	// PausedBy names a policy that is paused.
-	PausedBy string
+	// Policies are in the order of their names.
+	Policies []Policy
+	// LimitsLifted sets the requestors' own limits aside.
+	LimitsLifted bool
+	// JobAware has the order go by the hosts' pods. JobLabels are the policies' own.
+	JobAware  bool
+	JobLabels []string
+	// ServeNodeMaintenance has the coordinator take on that kind.
+	ServeNodeMaintenance bool
+	// StopEstimate is for a stop that is like none before it.
+	StopEstimate time.Duration
 
 	Quiet, MaxGather, Preparing time.Duration
 
@@ -35,6 +45,7 @@ func Merge(policies []maintenancev1.MaintenancePolicy) Rules {
 		return choose(values)
 	}
 	rules := Rules{
+		StopEstimate:   pick(slices.Max, 30*time.Minute, func(s spec) *metav1.Duration { return s.StopEstimate }),
 		Quiet:          pick(slices.Max, 5*time.Second, func(s spec) *metav1.Duration { return s.Gather.Quiet }),
 		MaxGather:      pick(slices.Max, time.Minute, func(s spec) *metav1.Duration { return s.Gather.Max }),
 		Preparing:      pick(slices.Max, 30*time.Minute, func(s spec) *metav1.Duration { return s.Gather.Preparing }),
@@ -44,9 +55,37 @@ func Merge(policies []maintenancev1.MaintenancePolicy) Rules {
 		VerifyDeadline: pick(slices.Min, time.Hour, func(s spec) *metav1.Duration { return s.Deadlines.Verify }),
 	}
 	for i := range policies {
-		if policy := &policies[i]; policy.Spec.Paused && (rules.PausedBy == "" || policy.Name < rules.PausedBy) {
-			rules.PausedBy = policy.Name
-		}
+		rules.Policies = append(rules.Policies, Compile(&policies[i]))
+	}
+	slices.SortFunc(rules.Policies, func(a, b Policy) int { return cmp.Compare(a.Name, b.Name) })
+	for i := range rules.Policies {
+		p := &rules.Policies[i]
+		rules.LimitsLifted = rules.LimitsLifted || (p.LiftRequestorLimits && p.hasBudget())
+		rules.JobAware = rules.JobAware || p.Order == maintenancev1.OrderJobAware || (p.Order == "" && p.hasBudget())
+		rules.ServeNodeMaintenance = rules.ServeNodeMaintenance || p.ServeNodeMaintenance
+		rules.JobLabels = append(rules.JobLabels, p.JobLabels...)
 	}
 	return rules
 }
+
+// KeepHistory returns for how long after its last stop a host without changes must keep
+// its HostMaintenance: canaries and estimates go by its history. Without a policy nothing does.
+func (r *Rules) KeepHistory() time.Duration {
+	var keep time.Duration
+	for i := range r.Policies {
+		keep = max(keep, 30*day+r.Policies[i].soak())
+	}
+	return keep
+}
+
+func (r *Rules) hasCanaries() bool {
+	for i := range r.Policies {
+		if r.Policies[i].Canary != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// choosy reports whether some hosts are preferred to others that asked before them.
+func (r *Rules) choosy() bool { return r.JobAware || r.hasCanaries() }

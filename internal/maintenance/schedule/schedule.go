@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 
@@ -16,7 +17,15 @@ type Snapshot struct {
 	// Began is when this manager began to decide.
 	Began time.Time
 	Rules Rules
+	// Hosts must have the settled ones too, if there is a policy.
 	Hosts []Host
+	// Machines is the whole fleet, by name. It is read only if there is a policy.
+	Machines map[string]Machine
+	// Work has an entry for each host that is not idle, with the multi-node jobs that
+	// have a pod there, in order. It is empty unless the order is job-aware.
+	Work map[string][]string
+	// WorkDue is until when hosts wait for Work, if it is still being read.
+	WorkDue time.Time
 	// Retracting has the requestors that are taking changes back, and until when their others wait.
 	Retracting map[maintenancev1.Requestor]time.Time
 }
@@ -37,6 +46,8 @@ type Host struct {
 type Grant struct {
 	Admit []string
 	Slots []string
+	// Jobs are the multi-node jobs that a new stop interrupts.
+	Jobs []string
 }
 
 // Verdict is the answer for a host that has something queued or lacks a slot.
@@ -45,52 +56,64 @@ type Verdict struct {
 	Grant   *Grant
 	Reason  maintenancev1.WaitReason
 	Message string
-	// Deadline is when a wait for a Preparing change ends.
+	// Deadline is when a wait for a Preparing change, a sibling or a window ends.
 	Deadline time.Time
+	// Limit is the limit or budget that has no room, if that is the reason.
+	Limit maintenancev1.Pool
+}
+
+// Equal reports whether two verdicts say the same.
+func (v Verdict) Equal(other Verdict) bool {
+	return v.Reason == other.Reason && v.Message == other.Message && v.Deadline.Equal(other.Deadline) &&
+		(v.Grant == other.Grant || reflect.DeepEqual(v.Grant, other.Grant))
 }
 
 // Decision holds the verdicts by host name.
 type Decision struct {
 	Verdicts map[string]Verdict
+	// Reports are by the name of their policy.
+	Reports map[string]Report
 	// Recheck is the next moment at which time alone changes a verdict, or zero.
 	Recheck time.Time
 }
 
-// Decide admits as many hosts as the limits allow, oldest request first.
+// Decide admits as many hosts as the limits and policies allow, oldest request first.
 func Decide(snapshot Snapshot) Decision {
-	d := decider{
-		Snapshot:    snapshot,
-		Decision:    Decision{Verdicts: map[string]Verdict{}},
-		pools:       newPools(),
-		registering: map[maintenancev1.Requestor]time.Time{},
+	d := &decider{
+		Snapshot: snapshot,
+		Decision: Decision{Verdicts: make(map[string]Verdict, len(snapshot.Hosts)), Reports: map[string]Report{}},
+		taken:    newTally(), lasting: newTally(),
+		calendar: newCalendar(snapshot.Rules.Policies, snapshot.Now), estimates: NewEstimates(snapshot.Hosts, snapshot.Rules),
+		registering: map[maintenancev1.Requestor]time.Time{}, trials: map[trialKey]*trial{}, interrupted: map[string]bool{},
+		firstInLine: map[maintenancev1.Pool]unit{}, messages: map[maintenancev1.Pool]string{},
 	}
-	var stopped, waiting []*queue
-	for _, host := range snapshot.Hosts {
-		q := newQueue(host, snapshot.Now)
-		d.pools.count(q)
-		d.noteRegistrations(q)
-		if host.Status.Stop != nil || host.Granted != nil {
-			d.noteStop(host)
-		}
-		switch {
-		case host.Granted != nil:
-			d.pools.take(q, host.Granted)
-			d.Verdicts[host.Name] = Verdict{Grant: host.Granted}
-		case host.Status.Stop != nil:
-			stopped = append(stopped, q)
-		case len(q.changes) > 0:
-			waiting = append(waiting, q)
-		}
-	}
+	stopped, waiting := d.count()
 
 	// A host that is already down has first call on whatever is free.
 	slices.SortFunc(stopped, inOrder)
 	for _, q := range stopped {
 		d.extend(q)
 	}
+
 	slices.SortFunc(waiting, inOrder)
+	var ordinary, critical []*queue
 	for _, q := range waiting {
-		d.Verdicts[q.Name] = d.admit(q)
+		if q.held = d.hold(q); q.held.Reason != "" {
+			d.Verdicts[q.Name] = q.held
+			// A hold with an end is worth waiting for, as a canary and as one host of a job.
+			if q.held.Deadline.IsZero() || q.Critical {
+				continue
+			}
+		}
+		if d.notePreferred(q); q.Critical {
+			critical = append(critical, q)
+		} else {
+			ordinary = append(ordinary, q)
+		}
+	}
+	d.admitAll(ordinary)
+	for _, q := range critical {
+		d.admit(d.newUnit(q))
 	}
 	return d.Decision
 }
@@ -98,10 +121,25 @@ func Decide(snapshot Snapshot) Decision {
 type decider struct {
 	Snapshot
 	Decision
-	pools pools
+	// taken is what is in use now, and lasting the part of it that will stay so when the stops under way have ended.
+	taken, lasting *tally
+	budgets        []budget
+	outages        []outage
+	calendar       calendar
+	estimates      *Estimates
+	proofs         map[maintenancev1.Requestor]*proofs
+	trials         map[trialKey]*trial
+	failures       int
+	// barrier has a reason if some policy admits no host at all.
+	barrier Verdict
 	// registering has the time of each requestor's latest registration, for
 	// those that may still be working their way through the fleet.
 	registering map[maintenancev1.Requestor]time.Time
+	// interrupted has the jobs that open stops have interrupted.
+	interrupted map[string]bool
+	// firstInLine has, for each full pool, the first unit of the cohort that waits for it.
+	firstInLine map[maintenancev1.Pool]unit
+	messages    map[maintenancev1.Pool]string
 	// busy is true while an ordinary host is stopping or about to.
 	busy bool
 	// critical names the critical host that is in a stop.
@@ -109,110 +147,88 @@ type decider struct {
 	criticalFailed bool
 }
 
-func inOrder(a, b *queue) int {
-	last := func(q *queue) int {
-		if q.Critical {
-			return 1
+// count takes stock of the fleet, and returns the hosts that there is something to decide for.
+func (d *decider) count() (stopped, waiting []*queue) {
+	d.budgets = d.newBudgets()
+	queues := newQueues(d.Hosts, d.Now)
+	d.countOutages(queues)
+	for i := range queues {
+		q := &queues[i]
+		d.noteRegistrations(q)
+		d.countCanaries(q)
+		if !q.SetAside() {
+			d.countPlaces(q)
+		} else if q.Critical && d.critical == "" {
+			// Skipped or not, a control plane that has lost one host must not lose another.
+			d.critical, d.criticalFailed = q.Name, true
 		}
-		return 0
+		switch {
+		case q.Granted != nil:
+			d.taken.takeLimits(q, q.Granted)
+			if len(q.Granted.Admit) > 0 {
+				for _, t := range q.trials {
+					d.addCanary(t, q.Name, false)
+				}
+			}
+			d.Verdicts[q.Name] = Verdict{Grant: q.Granted}
+		case q.Status.Stop != nil:
+			stopped = append(stopped, q)
+		default:
+			waiting = append(waiting, q)
+		}
 	}
-	return cmp.Or(last(a)-last(b), a.oldest.Compare(b.oldest), cmp.Compare(a.Name, b.Name))
+	for i := range d.Rules.Policies {
+		p := &d.Rules.Policies[i]
+		d.Reports[p.Name] = d.report(p)
+		if verdict := p.barrier(d.failures); d.barrier.Reason == "" || (d.barrier.Reason == maintenancev1.WaitPaused && verdict.Reason == maintenancev1.WaitHalted) {
+			d.barrier = verdict
+		}
+	}
+	return stopped, waiting
 }
 
-func (d *decider) noteStop(host Host) {
-	failed := host.Status.Phase == maintenancev1.PhaseFailed
-	switch {
-	case host.Critical:
-		d.critical, d.criticalFailed = host.Name, failed
+func (d *decider) countPlaces(q *queue) {
+	d.taken.countHeld(q)
+	if q.stuck() {
+		d.lasting.countHeld(q)
+	}
+	d.taken.countUnavailable(q)
+	d.lasting.countUnavailable(q)
+
+	var jobs []string
+	switch stop := q.Status.Stop; {
+	case stop != nil:
+		jobs = stop.Jobs
+		if q.failed() && !stop.NodeGone {
+			d.failures++
+		}
+	case q.Granted != nil:
+		jobs = q.Granted.Jobs
+	default:
+		return
+	}
+	// The job of a host that is stuck may have started over elsewhere, and is then worth keeping whole.
+	for _, job := range jobs {
+		d.interrupted[job] = d.interrupted[job] || !q.stuck()
+	}
+	switch failed := q.Status.Phase == maintenancev1.PhaseFailed; {
+	case q.Critical:
+		d.critical, d.criticalFailed = q.Name, failed
 	case !failed:
 		d.busy = true
 	}
 }
 
-// extend lets late changes join an open stop, and gives slots to those in it.
-func (d *decider) extend(q *queue) {
-	var grant Grant
-	joinable := !q.Status.Stop.Closed && q.Obstacle == "" && q.DeletionTimestamp == nil
-	if ready := q.ready(); joinable && len(ready) > 0 && d.pools.fullLimit(q, ready) == nil {
-		grant.Admit = names(ready)
-	}
-	lacking := q.lackingSlots(grant.Admit)
-	// A failed host cannot use a slot, unless the wait for one is what it has failed by.
-	if wait := q.Status.Wait; q.Status.Phase != maintenancev1.PhaseFailed || (wait != nil && wait.Reason == maintenancev1.WaitSlot) {
-		grant.Slots = d.pools.freeSlots(lacking)
-	}
+func inOrder(a, b *queue) int {
 	switch {
-	case len(grant.Admit)+len(grant.Slots) > 0:
-		d.pools.take(q, &grant)
-		d.Verdicts[q.Name] = Verdict{Grant: &grant}
-	case len(q.changes)+len(lacking) > 0:
-		d.Verdicts[q.Name] = Verdict{}
+	case a.Critical && !b.Critical:
+		return 1
+	case b.Critical && !a.Critical:
+		return -1
+	case !a.oldest.Equal(b.oldest):
+		return a.oldest.Compare(b.oldest)
 	}
+	return cmp.Compare(a.Name, b.Name)
 }
 
-// admit opens a stop for all of a host's ready changes, or says why not.
-func (d *decider) admit(q *queue) Verdict {
-	ready := q.ready()
-	if len(ready) == 0 {
-		return q.nothingReady()
-	}
-	if q.Obstacle != "" {
-		return Verdict{Reason: maintenancev1.WaitHostNotSupported, Message: q.Obstacle}
-	}
-	if d.Rules.PausedBy != "" {
-		return Verdict{Reason: maintenancev1.WaitPaused, Message: "MaintenancePolicy " + d.Rules.PausedBy + " is paused"}
-	}
-	gathering, until := d.gather(q)
-	early := until.After(d.Now)
-	if early {
-		d.recheckAt(until)
-		// A host that only sits out the quiet period takes its place in the queue
-		// now, so that those behind it hear at once what they will really wait for.
-		if q.Critical || !gathering.Deadline.IsZero() {
-			d.busy = d.busy || (!q.Critical && gathering.Reason == maintenancev1.WaitGathering)
-			return gathering
-		}
-	}
-	if message := d.outOfOrder(q); message != "" {
-		return Verdict{Reason: maintenancev1.WaitGoesLast, Message: message}
-	}
-
-	grant := Grant{Admit: names(ready)}
-	full := d.pools.fullLimit(q, ready)
-	lacking := q.lackingSlots(grant.Admit)
-	grant.Slots = d.pools.freeSlots(lacking)
-	if len(lacking) > 0 && len(grant.Slots) == 0 && (full == nil || lacking[0].Slot.Max < full.Max) {
-		full = lacking[0].Slot
-	}
-	if full != nil {
-		return Verdict{Reason: maintenancev1.WaitLimitReached, Message: NoRoom(*full)}
-	}
-	d.pools.take(q, &grant)
-	if q.Critical {
-		d.critical = q.Name
-	} else {
-		d.busy = true
-	}
-	if early {
-		return gathering
-	}
-	return Verdict{Grant: &grant}
-}
-
-// outOfOrder keeps critical hosts last and alone: stopping one can interrupt
-// the manager, and with it the transfers to every other host.
-func (d *decider) outOfOrder(q *queue) string {
-	switch {
-	case d.critical != "" && (q.Critical || !d.criticalFailed):
-		return "host " + d.critical + " runs the manager or a control plane, and stops alone"
-	case q.Critical && d.busy:
-		return "this host runs the manager or a control plane, and goes after the others"
-	}
-	return ""
-}
-
-func (d *decider) recheckAt(t time.Time) {
-	if d.Recheck.IsZero() || t.Before(d.Recheck) {
-		d.Recheck = t
-	}
-}
+func (d *decider) recheckAt(t time.Time) { d.Recheck = sooner(d.Recheck, t) }

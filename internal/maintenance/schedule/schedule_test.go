@@ -310,8 +310,7 @@ func TestTheSmallestFullLimitIsNamed(t *testing.T) {
 }
 
 func TestAPauseHoldsEvenForcedChangesAndLetsStopsFinish(t *testing.T) {
-	rules := Merge(nil)
-	rules.PausedBy = "freeze"
+	rules := Merge([]maintenancev1.MaintenancePolicy{policyOf(t, "freeze", "paused: true")})
 	d := Decide(Snapshot{Now: now, Rules: rules, Hosts: []Host{
 		host("a", pending("x").forced()), stopped(host("b", pending("x").needsSlot(1).admitted())),
 	}})
