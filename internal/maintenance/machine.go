@@ -70,7 +70,10 @@ func (m machine) cannotReboot(name string) string {
 	if m.dpuNode == nil {
 		return "a reboot needs a DPUNode named " + name + " to say how, and there is none; only a SystemReboot of a Node can be left to the change's rebootPod"
 	}
-	if method := m.dpuNode.Spec.NodeRebootMethod; method == nil || (method.External == nil && method.Script == nil) {
+	if m.rebootsByAgent() {
+		return m.agentCannotReboot()
+	}
+	if method := m.dpuNode.Spec.NodeRebootMethod; method.External == nil && method.Script == nil {
 		return "a reboot needs spec.nodeRebootMethod of DPUNode " + name + " to be external or script"
 	}
 	return ""

@@ -23,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -90,8 +89,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		For(&maintenancev1.HostMaintenance{}).
 		WatchesRawSource(&waker).
 		Watches(&corev1.Node{}, host(client.Object.GetName), builder.WithPredicates(kube.Changed(nodeMatters))).
-		Watches(&provisioningv1.DPUNode{}, host(client.Object.GetName),
-			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&provisioningv1.DPUNode{}, host(client.Object.GetName), builder.WithPredicates(kube.Changed(dpuNodeMatters))).
 		Watches(&batchv1.Job{}, host(func(o client.Object) string { return o.GetAnnotations()[maintenancev1.HostAnnotation] })).
 		Watches(&provisioningv1.DPUNodeMaintenance{}, kube.Map(func(_ context.Context, s *signal) []reconcile.Request {
 			return kube.Request("", s.Spec.DPUNodeName)
@@ -132,7 +130,7 @@ func setupAdmitter(mgr manager.Manager, a *admitter, clientset kubernetes.Interf
 		WatchesRawSource(&waker).
 		Watches(&maintenancev1.HostMaintenance{}, fleet, builder.WithPredicates(kube.Changed(concernsAdmission))).
 		Watches(&maintenancev1.MaintenancePolicy{}, fleet, builder.WithPredicates(kube.Changed(edited))).
-		Watches(&provisioningv1.DPUNode{}, machine, builder.WithPredicates(predicate.Or[client.Object](kube.Changed(edited), predicate.LabelChangedPredicate{}))).
+		Watches(&provisioningv1.DPUNode{}, machine, builder.WithPredicates(predicate.Or[client.Object](kube.Changed(rebootMeansChanged), predicate.LabelChangedPredicate{}))).
 		Watches(&corev1.Node{}, machine, builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
 			return isControlPlane(old) != isControlPlane(updated) || (a.hasPolicies.Load() && nodeMatters(old, updated))
 		}))).
