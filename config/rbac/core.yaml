@@ -85,6 +85,21 @@ rules:
   - create
   - patch
 - apiGroups:
+  - maintenance.nvidia.com
+  resources:
+  - nodemaintenances
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - maintenance.nvidia.com
+  resources:
+  - nodemaintenances/status
+  verbs:
+  - update
+- apiGroups:
   - maintenance.pitcrew.dev
   resources:
   - hostmaintenances
@@ -99,6 +114,7 @@ rules:
   - maintenance.pitcrew.dev
   resources:
   - hostmaintenances/status
+  - maintenancepolicies/status
   verbs:
   - update
 - apiGroups:

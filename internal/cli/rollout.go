@@ -59,11 +59,11 @@ func newRolloutCommand(global *globalFlags) *cobra.Command {
 		},
 		RunE: run(rollout.retry),
 	}
-	retryCommand.Flags().BoolVar(&all, "all", false, "retry every host that has failed or stalled")
+	retryCommand.Flags().BoolVar(&all, "all", false, "retry every host that has failed or stalled, and has not been skipped")
 
 	cmd := &cobra.Command{
 		Use:   "rollout",
-		Short: "Pause, resume and retry host maintenance",
+		Short: "Pause, resume, retry and skip host maintenance, and list past stops",
 		// Without these, cobra answers a mistyped subcommand with help and success.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -71,10 +71,13 @@ func newRolloutCommand(global *globalFlags) *cobra.Command {
 	cmd.AddCommand(
 		&cobra.Command{Use: "pause", Short: "Admit no further host; stops that have begun run to their end", Args: cobra.NoArgs, RunE: run(rollout.pause)},
 		&cobra.Command{Use: "resume", Short: "Admit hosts again", Args: cobra.NoArgs, RunE: run(rollout.resume)},
-		retryCommand,
+		retryCommand, newSkipCommand(run), newHistoryCommand(run),
 	)
 	return cmd
 }
+
+// rolloutRunner turns a method of rollout into a command's RunE.
+type rolloutRunner func(do func(rollout, context.Context, []string) error) func(*cobra.Command, []string) error
 
 // rollout does the work of the rollout commands.
 type rollout struct {
@@ -149,14 +152,9 @@ func (r rollout) retry(ctx context.Context, names []string) error {
 	}
 	var errs []error
 	for _, name := range hosts {
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			var host maintenancev1.HostMaintenance
-			if err := r.client.Get(ctx, client.ObjectKey{Name: name}, &host); err != nil {
-				return err
-			}
-			before := host.DeepCopy()
-			host.Spec.Retry++
-			return kube.Patch(ctx, r.client, before, &host)
+		err := r.editHost(ctx, name, func(host *maintenancev1.HostMaintenance) error {
+			host.Spec.Retry, host.Spec.Skip = host.Spec.Retry+1, nil
+			return nil
 		})
 		if err == nil {
 			_, err = fmt.Fprintf(r.out, "Retrying %s.\n", name)
@@ -168,6 +166,20 @@ func (r rollout) retry(ctx context.Context, names []string) error {
 	return errors.Join(errs...)
 }
 
+func (r rollout) editHost(ctx context.Context, name string, edit func(*maintenancev1.HostMaintenance) error) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var host maintenancev1.HostMaintenance
+		if err := r.client.Get(ctx, client.ObjectKey{Name: name}, &host); err != nil {
+			return err
+		}
+		before := host.DeepCopy()
+		if err := edit(&host); err != nil {
+			return err
+		}
+		return kube.Patch(ctx, r.client, before, &host)
+	})
+}
+
 // hostsToRetry checks every name before any host is touched.
 func hostsToRetry(hosts []maintenancev1.HostMaintenance, names []string) ([]string, error) {
 	needsRetry := make(map[string]bool, len(hosts))
@@ -175,7 +187,7 @@ func hostsToRetry(hosts []maintenancev1.HostMaintenance, names []string) ([]stri
 	for i := range hosts {
 		name := hosts[i].Name
 		needsRetry[name] = fleet.NeedsRetry(&hosts[i])
-		if needsRetry[name] && (len(names) == 0 || slices.Contains(names, name)) {
+		if needsRetry[name] && ((len(names) == 0 && !skipped(&hosts[i])) || slices.Contains(names, name)) {
 			chosen = append(chosen, name)
 		}
 	}
