@@ -144,6 +144,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	ctx = kube.For(ctx, v.host)
+	if !v.adopt() {
+		return reconcile.Result{}, nil
+	}
 	if dpu.Status.Progress == nil {
 		dpu.Status.Progress = &provisioningv1.DPUProgress{}
 	}
