@@ -65,13 +65,22 @@ func (s *scrubber) redactMap(fields map[string]any, key string, shape *schema) {
 		switch {
 		case strings.HasSuffix(strings.ToLower(key), "annotations") && (!knownAnnotation.MatchString(name) || strings.Contains(name, "last-applied")):
 			fields[name] = s.blank(value, name)
-		case strings.HasSuffix(strings.ToLower(key), "env") && name == "value":
+		case (name == "command" || name == "args") && !isManager(fields):
+			// A script's arguments may be anything. The manager's own say how it is set up.
+			fields[name] = s.blank(value, name)
+		case (strings.HasSuffix(strings.ToLower(key), "env") || key == "httpHeaders") && name == "value":
 			variable, _ := fields["name"].(string)
 			fields[name] = s.blank(value, variable)
 		default:
 			fields[name] = s.redact(value, name, inner)
 		}
 	}
+}
+
+// isManager reports whether a container runs pitcrew's manager.
+func isManager(container map[string]any) bool {
+	args, _ := container["args"].([]any)
+	return len(args) > 0 && args[0] == "manager"
 }
 
 func (s *scrubber) redactString(text, key string) any {

@@ -24,30 +24,44 @@ var (
 	reference = regexp.MustCompile(`(?i)(?:name|ref|secret|path|file|ttl)s?$`)
 )
 
-// patterns find secrets in text. The group "secret" is removed, and searched for everywhere else.
+// sensitiveWords has a part of each such name.
+var sensitiveWords = []string{"pass", "pwd", "secret", "token", "credential", "key"}
+
+// pattern is tried only on text that has one of its hints in lower case, which spares most of a log.
+type pattern struct {
+	*regexp.Regexp
+	hints []string
+}
+
+func newPattern(expression string, hints ...string) pattern {
+	return pattern{regexp.MustCompile(expression), hints}
+}
+
+var privateKey = newPattern(`(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
+
+// patterns find secrets in a line. The group "secret" is removed, and searched for everywhere else.
 // A group "name" must not be a reference.
-var patterns = []*regexp.Regexp{
-	regexp.MustCompile(`(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`),
+var patterns = []pattern{
 	// A password may hold "@", so the credentials of a URL end at the last.
-	regexp.MustCompile(`://[^/\s:"']*:(?P<secret>[^\s"/]+)@`),
-	regexp.MustCompile(`://(?P<secret>[^/\s:"']+)@`),
-	regexp.MustCompile(`://[^\s"'?]+\?(?P<secret>[^\s"'\\]*[^\s"'\\:,.;)])`),
-	regexp.MustCompile(`\b(?:Bearer|Basic) (?P<secret>[\w.~+/-]{8,}=*)`),
-	regexp.MustCompile(`(?P<secret>\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+	newPattern(`://[^/\s:"']*:(?P<secret>[^\s"/]+)@`, "://"),
+	newPattern(`://(?P<secret>[^/\s:"']+)@`, "://"),
+	newPattern(`://[^\s"'?]+\?(?P<secret>[^\s"'\\]*[^\s"'\\:,.;)])`, "://"),
+	newPattern(`\b(?:Bearer|Basic) (?P<secret>[\w.~+/-]{8,}=*)`, "bearer ", "basic "),
+	newPattern(`(?P<secret>\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`, "eyj"),
 	// A hash of crypt(3), a bootstrap token, and a token of Vault.
-	regexp.MustCompile(`(?P<secret>\$(?:1|5|6|y|2[aby])\$[\w./$=]{8,})`),
-	regexp.MustCompile(`(?:^|[^\w.-])(?P<secret>[a-z0-9]{6}\.[a-z0-9]{16})(?:$|[^\w.-])`),
-	regexp.MustCompile(`(?P<secret>\bhv[sbr]\.[\w-]{20,})`),
+	newPattern(`(?P<secret>\$(?:1|5|6|y|2[aby])\$[\w./$=]{8,})`, "$"),
+	newPattern(`(?:^|[^\w.-])(?P<secret>[a-z0-9]{6}\.[a-z0-9]{16})(?:$|[^\w.-])`, "."),
+	newPattern(`(?P<secret>\bhv[sbr]\.[\w-]{20,})`, "hvs.", "hvb.", "hvr."),
 	// name="value", "name": "value" and the same within a JSON string; then name=value and --name value.
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `)\\"\s*:\s*\\"(?P<secret>.+?)\\"`),
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `)\s*=\s*\\"(?P<secret>.+?)\\"`),
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `)["']?\s*[:=]\s*"(?P<secret>(?:[^"\\\n]|\\.)+)"`),
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `)["']?\s*[:=]\s*'(?P<secret>[^'\n]+)'`),
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `)=(?P<secret>[^\s"'\\]+)`),
-	regexp.MustCompile(`(?i)--(?P<name>` + sensitive + `) (?P<secret>[^\s"'\\-][^\s"'\\]*)`),
+	newPattern(`(?i)(?P<name>`+sensitive+`)\\"\s*:\s*\\"(?P<secret>.+?)\\"`, sensitiveWords...),
+	newPattern(`(?i)(?P<name>`+sensitive+`)\s*=\s*\\"(?P<secret>.+?)\\"`, sensitiveWords...),
+	newPattern(`(?i)(?P<name>`+sensitive+`)["']?\s*[:=]\s*"(?P<secret>(?:[^"\\\n]|\\.)+)"`, sensitiveWords...),
+	newPattern(`(?i)(?P<name>`+sensitive+`)["']?\s*[:=]\s*'(?P<secret>[^'\n]+)'`, sensitiveWords...),
+	newPattern(`(?i)(?P<name>`+sensitive+`)=(?P<secret>[^\s"'\\]+)`, sensitiveWords...),
+	newPattern(`(?i)--(?P<name>`+sensitive+`) (?P<secret>[^\s"'\\-][^\s"'\\]*)`, sensitiveWords...),
 	// After "name: " a plain word with more behind it is a sentence, such as "wrong password: the BMC refused it".
-	regexp.MustCompile(`(?i)(?P<name>` + sensitive + `): +(?P<secret>[^\s"'\\]*[^\s"'\\a-z,.:;][^\s"'\\]*)`),
-	regexp.MustCompile(`(?im)(?P<name>` + sensitive + `): +(?P<secret>[^\s"'\\]+)(?:$|["\\])`),
+	newPattern(`(?i)(?P<name>`+sensitive+`): +(?P<secret>[^\s"'\\]*[^\s"'\\a-z,.:;][^\s"'\\]*)`, sensitiveWords...),
+	newPattern(`(?im)(?P<name>`+sensitive+`): +(?P<secret>[^\s"'\\]+)(?:$|["\\])`, sensitiveWords...),
 }
 
 // scrubber removes secrets from text, and remembers them, so that a copy in a place that looks harmless goes too.
@@ -69,21 +83,35 @@ func (s *scrubber) learn(secret string) {
 
 // text removes what the patterns find.
 func (s *scrubber) text(text string) string {
-	for _, pattern := range patterns {
-		secret, name := 2*pattern.SubexpIndex("secret"), 2*pattern.SubexpIndex("name")
-		var clean strings.Builder
-		done := 0
-		for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			if name > 0 && isReference(text[at[name]:at[name+1]]) {
-				continue
-			}
-			s.learn(text[at[secret]:at[secret+1]])
-			clean.WriteString(text[done:at[secret]] + redacted)
-			done = at[secret+1]
-		}
-		text = clean.String() + text[done:]
+	if strings.Contains(text, "PRIVATE KEY") {
+		text = s.replace(privateKey, text)
 	}
-	return text
+	var clean strings.Builder
+	for line := range strings.Lines(text) {
+		lower := strings.ToLower(line)
+		for _, p := range patterns {
+			if slices.ContainsFunc(p.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+				line = s.replace(p, line)
+			}
+		}
+		clean.WriteString(line)
+	}
+	return clean.String()
+}
+
+func (s *scrubber) replace(p pattern, text string) string {
+	secret, name := 2*p.SubexpIndex("secret"), 2*p.SubexpIndex("name")
+	var clean strings.Builder
+	done := 0
+	for _, at := range p.FindAllStringSubmatchIndex(text, -1) {
+		if name > 0 && (isReference(text[at[name]:at[name+1]]) || strings.HasSuffix(text[:at[name]], "--from-file=")) {
+			continue
+		}
+		s.learn(text[at[secret]:at[secret+1]])
+		clean.WriteString(text[done:at[secret]] + redacted)
+		done = at[secret+1]
+	}
+	return clean.String() + text[done:]
 }
 
 // isReference reports whether a name in free text only points at a secret. One that ends in "secret"

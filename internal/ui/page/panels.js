@@ -25,7 +25,7 @@ export function drawCauses(view, chosen) {
   const shown = causes.slice(0, causesShown);
   redraw(byId("causes"), [shown, causes.length, chosen], () => [
     shown.map((cause) => html("article", { class: "cause" }, heading(cause), remedy(cause),
-      cause.hosts.length === 1 && html("button", { type: "button", "data-key": causeKey(cause), "data-host": cause.hosts[0] }, `Holds up ${cause.hosts[0]}`),
+      cause.hosts.length === 1 && html("button", { type: "button", "data-key": causeKey(cause), "data-host": cause.hosts[0] }, `Show ${cause.hosts[0]}`),
       cause.hosts.length > 1 && html("button", { type: "button", "data-key": causeKey(cause), "aria-pressed": causeKey(cause) === chosen },
         `Holds up ${count(cause.hosts.length, "host")}`))),
     causes.length > causesShown && html("p", { class: "quiet" }, `${causes.length - causesShown} more. Choose a blocked host to see its own.`),

@@ -60,7 +60,7 @@ export function drawTimeline(view, selected, matches) {
   }
 
   const racks = [...Map.groupBy(stops, (s) => s.host.rack)].sort((a, b) => naturally(a[0], b[0]));
-  const rowHeight = Math.max(3, Math.min(36, 280 / racks.length)), top = curveHeight + 8, bottom = top + racks.length * rowHeight;
+  const rowHeight = Math.max(3, Math.min(36, 270 / racks.length)), top = curveHeight + 8, bottom = top + racks.length * rowHeight;
   const width = chart.getBoundingClientRect().width;
   const x = (time) => left + ((Math.min(Math.max(time, from), to) - from) / (to - from)) * (width - left - right);
   const label = (y, text) => svg("text", { x: left - 8, y, class: "row-name" }, text.length > 12 ? "…" + text.slice(-11) : text);
