@@ -95,6 +95,7 @@ func TestPlantedSecretsAreGoneAndTheRestIsKept(t *testing.T) {
 	assert.Contains(t, files["status.json"], "kept-path")
 	assert.Contains(t, files["doctor.json"], "api-server")
 	assert.Contains(t, files, "logs/manager/manager.previous.log")
+	assert.NotContains(t, files, "logs/kept-other-pod/c.log")
 	assert.NotContains(t, collect(t, cluster, Options{Namespace: "default", NoLogs: true}), "logs/manager/manager.log")
 }
 

@@ -21,8 +21,10 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/doctor"
+	"github.com/pitcrew/pitcrew/internal/dpu/hostagent"
 	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/version"
 	"github.com/pitcrew/pitcrew/internal/why"
 )
@@ -31,8 +33,6 @@ const (
 	requestTimeout = 2 * time.Minute
 	pageSize       = 500
 
-	// Logs are those of pitcrew's own pods. Those of users' scripts and playbooks may hold anything.
-	ownPods     = "app.kubernetes.io/name=pitcrew"
 	maxLogPods  = 20
 	maxLogLines = 20000
 	maxLogBytes = 16 << 20
@@ -163,10 +163,14 @@ func (c collector) addNames(ctx context.Context, resource string) {
 }
 
 func (c collector) addLogs(ctx context.Context) {
-	pods, err := c.typed.CoreV1().Pods(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: ownPods})
+	pods, err := c.typed.CoreV1().Pods(c.namespace).List(ctx, metav1.ListOptions{})
 	if !c.note("logs", err) {
 		return
 	}
+	// The logs of users' scripts and playbooks may hold anything.
+	pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Labels["app.kubernetes.io/name"] != "pitcrew" && pod.Labels[workload.StackLabel] != hostagent.Stack
+	})
 	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int { return interest(&b) - interest(&a) })
 	if len(pods.Items) > maxLogPods {
 		c.note("logs", fmt.Errorf("only those of %d of %d pods are included", maxLogPods, len(pods.Items)))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	noderesourcesv1 "github.com/pitcrew/pitcrew/api/noderesources/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
@@ -61,6 +62,7 @@ var provisioningKinds = []kind{
 	kindOf("dpusets", func(o *Objects) *[]*provisioningv1.DPUSet { return &o.Sets }),
 	kindOf("dpunodes", func(o *Objects) *[]*provisioningv1.DPUNode { return &o.DPUNodes }),
 	kindOf("dpudevices", func(o *Objects) *[]*provisioningv1.DPUDevice { return &o.Devices }),
+	kindOf("nodesriovdevicepluginconfigs", func(o *Objects) *[]*noderesourcesv1.NodeSRIOVDevicePluginConfig { return &o.PluginConfigs }),
 	kindOf("dpus", func(o *Objects) *[]*provisioningv1.DPU { return &o.DPUs }),
 }
 

@@ -12,23 +12,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	noderesourcesv1 "github.com/pitcrew/pitcrew/api/noderesources/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
 
 // Objects are the API objects that a Snapshot is made from, in any order.
 type Objects struct {
-	Configs      []*operatorv1.DPFOperatorConfig
-	Images       []*provisioningv1.BFB
-	Software     []*provisioningv1.BlueFieldSoftware
-	Clusters     []*provisioningv1.DPUCluster
-	Discoveries  []*provisioningv1.DPUDiscovery
-	Sets         []*provisioningv1.DPUSet
-	DPUNodes     []*provisioningv1.DPUNode
-	Devices      []*provisioningv1.DPUDevice
-	DPUs         []*provisioningv1.DPU
-	Maintenances []*maintenancev1.HostMaintenance
-	Policies     []*maintenancev1.MaintenancePolicy
+	Configs       []*operatorv1.DPFOperatorConfig
+	Images        []*provisioningv1.BFB
+	Software      []*provisioningv1.BlueFieldSoftware
+	Clusters      []*provisioningv1.DPUCluster
+	Discoveries   []*provisioningv1.DPUDiscovery
+	Sets          []*provisioningv1.DPUSet
+	DPUNodes      []*provisioningv1.DPUNode
+	Devices       []*provisioningv1.DPUDevice
+	DPUs          []*provisioningv1.DPU
+	PluginConfigs []*noderesourcesv1.NodeSRIOVDevicePluginConfig
+	Maintenances  []*maintenancev1.HostMaintenance
+	Policies      []*maintenancev1.MaintenancePolicy
 	ServiceObjects
 	NICObjects
 	GPUObjects
@@ -79,8 +81,12 @@ func Summarize(o Objects) Snapshot {
 	for _, node := range nodes {
 		s.addDPUNode(node, o.Nodes)
 	}
+	s.addTrustedHosts(o)
 	for _, set := range sorted(o.Sets) {
 		s.addSet(set, nodes, members)
+	}
+	for _, config := range sorted(o.PluginConfigs) {
+		s.addStaged("NodeSRIOVDevicePluginConfig", config, config.Status.Conditions)
 	}
 	s.addServices(o.ServiceObjects)
 	s.addNICs(o.NICObjects)

@@ -87,6 +87,10 @@ func (w *World) refineStop(f *finding, m *maintenancev1.HostMaintenance, overdue
 		f.remedy = act("Read the Job's log, mend the cause, and run it again.", append(jobLogs(status.Message), retry(host))...)
 	case maintenancev1.WaitCustomAction, maintenancev1.WaitRebootScript, maintenancev1.WaitRebootPod:
 		f.remedy = wait("Nothing, unless the Job hangs.", jobLogs(status.Message)...)
+	case maintenancev1.WaitHostAgent, maintenancev1.WaitHostAgentFailed:
+		if f.commands = []string{agentLog(w.beside(host, fleet.KindDPUNode, host).Namespace, host)}; status.Reason == maintenancev1.WaitHostAgentFailed {
+			f.remedy = act("Mend the cause on the host and try again, or reboot it yourself by that method.", append(f.commands, retry(host))...)
+		}
 	case maintenancev1.WaitHealthGate, maintenancev1.WaitHealthGateFailed:
 		if f.commands = append(jobLogs(status.Message), kubectl("describe", nodeRef(host))); overdue || status.Reason == maintenancev1.WaitHealthGateFailed {
 			f.remedy = act("The changed host does not pass the policy's health gate, and stays out of service. Mend it and try again, revert the change, or skip the host.",

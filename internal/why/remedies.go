@@ -3,6 +3,7 @@ package why
 import (
 	"strings"
 
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/fleet"
 )
 
@@ -13,6 +14,9 @@ var notSeen = wait("Nothing, if this passes within seconds. If it lasts, the man
 // remedyFor advises by an object's reason, which each kind's page in the manual lists.
 func remedyFor(s Step, failed bool) remedy {
 	describe, edit := kubectl("describe", s.Ref), kubectl("edit", s.Ref)
+	if s.Kind == fleet.KindDPUNode && strings.Contains(s.Message, "agent in pod ") {
+		return wait("Nothing, if the agent has only just started. Otherwise read its pod's events and log.", agentLog(s.Namespace, s.Name))
+	}
 	switch s.Reason {
 	case fleet.ReasonNotSeen:
 		return notSeen
@@ -47,6 +51,8 @@ func remedyFor(s Step, failed bool) remedy {
 			"give the set a DPUFlavor that this card's firmware accepts, or mend the card and try again.")
 	case "AgentStepFailing":
 		return act("The agent repeats the step. If the DPUFlavor is at fault, give the set a mended one; otherwise read the agent's journal on the DPU.")
+	case "HostNetworkFailing":
+		return act("The host's agent repeats the step. Mend what the message names on the host.")
 	case "Timeout":
 		return act("Mend what the message names. The step is still being tried, and a retry flashes the card afresh.")
 	case "NoDPUCluster":
@@ -83,6 +89,10 @@ func preflightRemedy(message string) (remedy, bool) {
 		return act("Make a DPUFlavor without this fault, and name it in the DPUSet. No host is drained until then."), true
 	}
 	return remedy{}, false
+}
+
+func agentLog(namespace, host string) string {
+	return kubectl("logs", Ref{Kind: kindPod, Namespace: namespace, Name: provisioningv1.HostAgentPodName(host)})
 }
 
 func secretEdit(message string) []string {

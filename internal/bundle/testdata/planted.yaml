@@ -107,6 +107,8 @@ spec:
     image: other
     args: [-p, planted-other-argument]
     livenessProbe: {httpGet: {port: 80, httpHeaders: [{name: X-Key, value: planted-header}]}}
+status:
+  containerStatuses: [{name: c, image: other, imageID: "", ready: true, restartCount: 0, state: {running: {}}}]
 ---
 apiVersion: v1
 kind: Event
