@@ -136,6 +136,12 @@ func (v *visit) driveAgentReboot(ctx context.Context) (bool, error) {
 		if cleared, err := v.clear(ctx); err != nil || !cleared {
 			return false, err
 		}
+		// The DPUNode's method may have been another until now, and what was asked of that must not strike later.
+		if reboot.Requested || v.dpuNode.Annotations[maintenancev1.StepAnnotation] == v.rebootID() {
+			if err := v.callOffReboot(ctx); err != nil {
+				return false, err
+			}
+		}
 	}
 	v.waitForAgent()
 	return false, v.requestReboot(ctx, true, request)

@@ -162,7 +162,7 @@ type tools struct {
 
 // Run implements mft.Runner.
 func (t tools) Run(ctx context.Context, name string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.limit, fmt.Errorf("no answer within %s (dmsTimeout)", t.limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, t.limit, fmt.Errorf("no answer within %s", t.limit))
 	defer cancel()
 	return t.machine.Run(ctx, name, args...)
 }

@@ -13,8 +13,12 @@ import (
 	"github.com/pitcrew/pitcrew/internal/hardware/rshim"
 )
 
-// shutdownPoll is how often a card that was told to shut down is looked at.
-const shutdownPoll = 200 * time.Millisecond
+const (
+	// shutdownPoll is how often a card that was told to shut down is looked at.
+	shutdownPoll = 200 * time.Millisecond
+	// checkTimeout bounds a command that only shows whether a tool works.
+	checkTimeout = 15 * time.Second
+)
 
 // checkTools finds out, before any host is drained for it, whether this one could reboot itself.
 func (a *agent) checkTools(ctx context.Context) {
@@ -22,11 +26,13 @@ func (a *agent) checkTools(ctx context.Context) {
 	if !a.toolsChecked.IsZero() && (status.ResetProblem == "" || since < troubleInterval) && (status.PowerCycleProblem == "" || since < idleInterval) {
 		return
 	}
-	_, reset := mft.Open(ctx, a.tools())
+	// A BMC that hangs must not keep the cards waiting for their network.
+	quick := tools{a.machine, min(a.orders.Timeout, checkTimeout)}
+	_, reset := mft.Open(ctx, quick)
 	if reset != nil {
 		reset = fmt.Errorf("a system-level reset needs NVIDIA's firmware tools (MFT) on the host: %w", reset)
 	}
-	power := a.tools().do(ctx, "ipmitool", "chassis", "power", "status")
+	power := quick.do(ctx, "ipmitool", "chassis", "power", "status")
 	if ctx.Err() == nil {
 		status.ResetProblem, status.PowerCycleProblem, a.toolsChecked = sentence(reset), sentence(power), time.Now()
 	}

@@ -30,7 +30,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 )
 
-// +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=pods,verbs=list;watch;create;delete
+// +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=pods,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups="",namespace=dpf-operator-system,resources=serviceaccounts;secrets,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,namespace=dpf-operator-system,resources=roles;rolebindings,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes;dpudevices,verbs=get;list;watch;create;patch

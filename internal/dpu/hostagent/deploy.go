@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -108,9 +109,7 @@ func (h *host) deploy(ctx context.Context) error {
 func (h *host) keepPod(ctx context.Context) error {
 	switch pod := h.pod; {
 	case pod == nil:
-		if err := h.Direct.Create(ctx, h.wantedPod()); client.IgnoreAlreadyExists(err) != nil {
-			return fmt.Errorf("creating the host agent's pod: %w", err)
-		}
+		return h.createPod(ctx)
 	case pod.DeletionTimestamp != nil:
 	case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
 		// A graceful shutdown of the Node ends its pods for good.
@@ -123,6 +122,21 @@ func (h *host) keepPod(ctx context.Context) error {
 		return h.delete(ctx, pod)
 	}
 	return nil
+}
+
+func (h *host) createPod(ctx context.Context) error {
+	pod := h.wantedPod()
+	if err := h.Direct.Create(ctx, pod); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	// Either the cache is behind, or the operator that ran before has left its own agent.
+	existing, err := kube.Find[corev1.Pod](ctx, h.Direct, pod.Namespace, pod.Name)
+	if err == nil && (existing == nil || existing.Labels[workload.StackLabel] != Stack) {
+		h.podProblem = fmt.Sprintf("pod %s is someone else's; delete it to have it replaced by the host agent", pod.Name)
+		h.Events.Eventf(h.node, nil, corev1.EventTypeWarning, "NameTaken", "DeployHostAgent", "%s", h.podProblem)
+		h.again = kube.Sooner(h.again, time.Minute)
+	}
+	return err
 }
 
 func (h *host) inStop() bool { return h.stop != nil && h.stop.Status.Stop != nil }

@@ -52,6 +52,10 @@ func (v *visit) installByHost(context.Context) (outcome, error) {
 	case provisioningv1.HostInstallFailed:
 		return v.attemptFailed(report.Message), nil
 	case provisioningv1.HostInstallCancelled:
+		// One that was called off for taking too long stays failed, as any timeout does, until a retry.
+		if cause := meta.FindStatusCondition(v.stored.Status.Conditions, provisioningv1.DPUCondError); cause != nil && v.dpu.DeletionTimestamp == nil {
+			return failing(cause.Reason, "%s", cause.Message), nil
+		}
 		attempt.Over = true
 		return detour(provisioningv1.DPUNodeEffect), nil
 	case provisioningv1.HostInstallUnsure:

@@ -1,0 +1,208 @@
+package hostscenarios
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/cli"
+	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
+	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+)
+
+const (
+	// The first hosts have a first card that differs from the rest.
+	blueField4Host = iota
+	nicModeHost
+	firstOrdinaryHost
+
+	hostCount = 14
+	quietTime = time.Second
+	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
+	asPitcrew = "PITCREW_TEST_AS_CLI"
+)
+
+// world is the lab that all tests share.
+var world struct {
+	once sync.Once
+	err  error
+	dir  string
+	stop context.CancelFunc
+
+	lab *lab.Lab
+	// api goes to the API server, and cached is for polling.
+	api     client.Client
+	cached  client.Reader
+	manager killer
+	// agents has an *agentTap for each host's name.
+	agents   sync.Map
+	nextHost atomic.Int32
+}
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asPitcrew) != "" {
+		os.Exit(cli.Main())
+	}
+	// The tests wait on simulated hardware, so the number of cores is no guide.
+	if err := errors.Join(flag.Set("test.parallel", "16"), os.Setenv(asPitcrew, "1")); err != nil {
+		panic(err)
+	}
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	code := m.Run()
+	if world.lab != nil {
+		if err := world.lab.ManagerCrash(); err != nil {
+			fmt.Println("the manager crashed:", err)
+			code = 1
+		}
+		world.stop()
+		world.lab.Stop()
+	}
+	if code != 0 && world.dir != "" {
+		fmt.Println("the lab's logs are in", world.dir)
+	} else {
+		_ = os.RemoveAll(world.dir)
+	}
+	os.Exit(code)
+}
+
+// startWorld starts the lab with all of dpu.yaml but its DPUSet.
+func startWorld() error {
+	ctx, stop := context.WithCancel(context.Background())
+	world.stop = stop
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if world.dir, err = os.MkdirTemp("", "pitcrew-hostscenarios-"); err != nil {
+		return err
+	}
+	world.lab, err = lab.Start(ctx, lab.Options{
+		Dir: world.dir, HostTrusted: true, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: time.Second, ManagerBinary: self,
+		InterceptManager:   world.manager.wrap,
+		InterceptHostAgent: func(h *lab.Host, next http.RoundTripper) http.RoundTripper { return tapOf(h).wrap(h, next) },
+		Card: func(host, card int, c *bmc.Config) {
+			if card == 0 && host == blueField4Host {
+				c.Generation = redfish.BlueField4
+			}
+			c.NICMode = card == 0 && host == nicModeHost
+		},
+	})
+	if err != nil {
+		return err
+	}
+	options := client.Options{Scheme: kube.NewScheme()}
+	if world.api, err = client.New(world.lab.Config(), options); err != nil {
+		return err
+	}
+	informers, err := cache.New(world.lab.Config(), cache.Options{Scheme: options.Scheme})
+	if err != nil {
+		return err
+	}
+	go func() { _ = informers.Start(ctx) }() // It ends with the tests.
+	informers.WaitForCacheSync(ctx)
+	world.cached = informers
+
+	policy := &maintenancev1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Name: "tests"}}
+	policy.Spec.Gather.Quiet = &metav1.Duration{Duration: quietTime}
+	m := world.lab.Manifests()
+	m.DPUSet = nil
+	provisioning := &m.Config.Spec.ProvisioningController
+	// The lab's own manifests have the newer name.
+	provisioning.InstallInterface = &operatorv1.ProvisioningInstallInterface{InstallViaGNOI: &operatorv1.InstallViaGNOI{}}
+	provisioning.MultiDPUOperationsSyncWaitTime = &metav1.Duration{Duration: patience}
+	return errors.Join(world.lab.Apply(ctx, m), world.api.Create(ctx, policy), world.api.Create(ctx, m.UpgradeBFB))
+}
+
+// killer stands between the manager and the API server. It can have the
+// manager die after a write has been stored and before the manager hears so.
+type killer struct {
+	lethal        atomic.Bool
+	kills, writes atomic.Int32
+	// tokens counts the requests for a token.
+	tokens atomic.Int32
+	mu     sync.Mutex
+}
+
+func (k *killer) wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		k.writes.Add(1)
+		// No download can do without the token for its bf.cfg, so every other one is spared.
+		if !k.lethal.Load() || (strings.HasSuffix(r.URL.Path, "/token") && k.tokens.Add(1)%2 == 0) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		reply := httptest.NewRecorder()
+		next.ServeHTTP(reply, r)
+		if reply.Code < http.StatusMultipleChoices {
+			k.kills.Add(1)
+			world.lab.KillManager()
+			return
+		}
+		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reply.Body.Bytes())
+	})
+}
+
+// agentTap is the same for one host's agent.
+type agentTap struct {
+	lethal        atomic.Bool
+	kills, writes atomic.Int32
+	// reads has the path and the field selector of each read.
+	reads   sync.Map
+	watches atomic.Int32
+}
+
+func tapOf(h *lab.Host) *agentTap {
+	tap, _ := world.agents.LoadOrStore(h.Name, &agentTap{})
+	return tap.(*agentTap)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func (a *agentTap) wrap(h *lab.Host, next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		if r.Method == http.MethodGet {
+			a.reads.Store(r.URL.Path+"?"+r.URL.Query().Get("fieldSelector"), true)
+			a.watches.Add(1)
+			return next.RoundTrip(r)
+		}
+		a.writes.Add(1)
+		response, err := next.RoundTrip(r)
+		if err != nil || response.StatusCode >= http.StatusMultipleChoices || !a.lethal.Load() {
+			return response, err
+		}
+		a.kills.Add(1)
+		h.KillAgent()
+		return nil, errors.Join(errors.New("killed"), response.Body.Close())
+	})
+}
