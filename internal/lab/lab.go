@@ -67,6 +67,8 @@ type Options struct {
 	// MaxUnavailable is maxUnavailableDPUNodes in the manifests. Zero leaves the shipped default.
 	MaxUnavailable int
 
+	// APIServerArgs are further flags for the management cluster's API server.
+	APIServerArgs []string
 	// ManagerBinary is the path of pitcrew. Without it no manager runs.
 	ManagerBinary string
 	// ManagerArgs follow the lab's own flags for "pitcrew manager".
