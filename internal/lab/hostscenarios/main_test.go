@@ -144,6 +144,13 @@ type killer struct {
 	mu     sync.Mutex
 }
 
+// disarm returns once no further kill can come.
+func (k *killer) disarm() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.lethal.Store(false)
+}
+
 func (k *killer) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
@@ -160,7 +167,7 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 		defer k.mu.Unlock()
 		reply := httptest.NewRecorder()
 		next.ServeHTTP(reply, r)
-		if reply.Code < http.StatusMultipleChoices {
+		if reply.Code < http.StatusMultipleChoices && k.lethal.Load() {
 			k.kills.Add(1)
 			world.lab.KillManager()
 			return

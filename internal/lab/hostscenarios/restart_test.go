@@ -20,9 +20,10 @@ func TestManagerDyingAfterEveryWriteRepeatsNothingAndCutsNoFlash(t *testing.T) {
 
 	// An upgrade has every step of a first installation, after the deletion of a DPU.
 	world.manager.lethal.Store(true)
-	defer world.manager.lethal.Store(false)
+	defer world.manager.disarm()
 	r.upgrade().converge().expectStops(2)
-	world.manager.lethal.Store(false)
+	world.manager.disarm()
+	t.Logf("the manager died %d times", world.manager.kills.Load())
 	assert.Greater(t, world.manager.kills.Load(), int32(30), "an upgrade takes at least this many writes")
 	assert.Equal(t, labels, r.node().Labels)
 	assert.Equal(t, agent, r.pod().UID, "no drain evicts the agent")
@@ -45,6 +46,7 @@ func TestAgentDyingAfterEveryWriteRepeatsNothing(t *testing.T) {
 	r.await("the DPUNode is back", func() bool { node := r.dpuNode(); return node.UID != "" && node.UID != old.UID })
 	r.apply().converge().expectStops(1)
 	r.upgrade().converge().expectStops(2)
+	t.Logf("the agent died %d times", tap.kills.Load())
 	assert.GreaterOrEqual(t, tap.kills.Load(), int32(7), "the DPUNode, and for each stop a flash, a reboot and the network")
 }
 
