@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -30,7 +29,6 @@ const pollInterval = 5 * time.Second
 type reconciler struct {
 	kube.Env
 	applier    *workload.Applier
-	shared     cache.Cache
 	controller controller.Controller
 	images     images
 	written    kube.Pacer
@@ -43,9 +41,8 @@ type reconciler struct {
 	// claiming lets one DeviceConfig at a time take on Nodes.
 	claiming sync.Mutex
 
-	watching sync.Mutex
-	// watched has the optional CRDs whose kinds are watched.
-	watched map[string]bool
+	// These are the kinds of other operators, which may be installed at any time or never.
+	modules, nodeModuleConfigs, monitors *kube.Optional
 }
 
 // pass is one reconcile of one DeviceConfig. The other objects in it are the cache's own: copy before editing.

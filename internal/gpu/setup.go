@@ -16,11 +16,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -66,8 +64,11 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{Env: env, applier: applier, shared: mgr.GetCache(), watched: map[string]bool{}}
+	r := &reconciler{Env: env, applier: applier}
 	events := r.events()
+	r.modules = &kube.Optional{CRD: kmm.ModuleCRD, Kind: &kmm.Module{}, Cache: applier.Cache, Events: events}
+	r.nodeModuleConfigs = &kube.Optional{CRD: kmm.NodeModulesConfigCRD, Kind: &kmm.NodeModulesConfig{}, Cache: mgr.GetCache(), Events: events}
+	r.monitors = &kube.Optional{CRD: serviceMonitorCRD, Kind: &monitoring.ServiceMonitor{}, Cache: applier.Cache, Events: events}
 	b := builder.ControllerManagedBy(mgr).Named("deviceconfig").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers, RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](batch, maxBackoff),
@@ -75,9 +76,8 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 		Watches(&gpuv1.DeviceConfig{}, events).
 		Watches(&corev1.Node{}, events, builder.WithPredicates(kube.Changed(nodeMatters))).
 		Watches(&maintenancev1.HostMaintenance{}, events).
-		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, events, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
-			return crd.GetName() == kmm.ModuleCRD || crd.GetName() == kmm.NodeModulesConfigCRD || crd.GetName() == serviceMonitorCRD
-		}))).
+		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, events, builder.WithPredicates(
+			predicate.Or(r.modules.Definition(), r.nodeModuleConfigs.Definition(), r.monitors.Definition()))).
 		WatchesRawSource(&r.images.lookups)
 	for _, watch := range applier.Sources(events) {
 		b = b.WatchesRawSource(watch)
@@ -141,55 +141,27 @@ func nodeMatters(old, updated *corev1.Node) bool {
 		!slices.EqualFunc(old.Spec.Taints, updated.Spec.Taints, func(x, y corev1.Taint) bool { return x.MatchTaint(&y) && x.Value == y.Value })
 }
 
-// optional is a kind of another operator, which may be installed at any time or never.
-type optional struct {
-	crd   string
-	kind  client.Object
-	cache cache.Cache
-}
-
-// lateSource is added to a running controller, which logs it as JSON.
-type lateSource struct {
-	source.Source `json:"-"`
-	CRD           string `json:"crd"`
-}
-
 // findOperators notes which other operators the cluster has.
 func (p *pass) findOperators(ctx context.Context) error {
 	var err error
-	p.hasKMM, err = p.installed(ctx, optional{kmm.ModuleCRD, &kmm.Module{}, p.applier.Cache}, optional{kmm.NodeModulesConfigCRD, &kmm.NodeModulesConfig{}, p.shared})
-	if err != nil {
+	if p.hasKMM, err = p.installed(ctx, p.modules, p.nodeModuleConfigs); err != nil {
 		return err
 	}
-	p.hasPrometheus, err = p.installed(ctx, optional{serviceMonitorCRD, &monitoring.ServiceMonitor{}, p.applier.Cache})
+	p.hasPrometheus, err = p.installed(ctx, p.monitors)
 	return err
 }
 
-// installed reports whether the cluster serves all the kinds, and watches each from the first time that it does.
-func (p *pass) installed(ctx context.Context, kinds ...optional) (bool, error) {
-	p.watching.Lock()
-	defer p.watching.Unlock()
-	for _, o := range kinds {
-		crd := &metav1.PartialObjectMetadata{}
-		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-		if err := p.Cache.Get(ctx, client.ObjectKey{Name: o.crd}, crd); err != nil {
-			return false, client.IgnoreNotFound(err)
-		}
-		if p.watched[o.crd] {
-			continue
-		}
-		_, err := o.cache.GetInformer(ctx, o.kind, cache.BlockUntilSynced(false))
+// installed reports whether the cluster serves all the kinds.
+func (p *pass) installed(ctx context.Context, kinds ...*kube.Optional) (bool, error) {
+	for _, kind := range kinds {
+		found, err := kind.Installed(ctx, p.Env, p.controller)
 		if meta.IsNoMatchError(err) {
 			p.comeBackIn(pollInterval) // The CRD is new, or has another version.
 			return false, nil
 		}
-		if err == nil {
-			err = p.controller.Watch(lateSource{source.Kind(o.cache, o.kind, p.events()), o.crd})
-		}
-		if err != nil {
+		if !found {
 			return false, err
 		}
-		p.watched[o.crd] = true
 	}
 	return true, nil
 }

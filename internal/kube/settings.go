@@ -77,6 +77,10 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 	if s.Host = HostSettingsOf(config); s.Host != nil {
 		// DPUs go through their host's agent, and need only a name that the API server's certificate has.
 		s.APIServer = cmp.Or(s.APIServer, "https://kubernetes.default.svc")
+		if provisioning.Registry == nil {
+			// This is the chart's Service, which a host's agent can look up.
+			s.Registry = "pitcrew-images." + config.Namespace + ".svc:8080"
+		}
 	}
 
 	switch {

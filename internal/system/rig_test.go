@@ -43,8 +43,7 @@ const (
 
 	baseSpec = `
 deploymentMode: host-trusted
-dpuDetector: {disable: true}
-provisioningController: {registry: {loadBalancerAddress: "http://127.0.0.1:1"}}`
+dpuDetector: {disable: true}`
 )
 
 // The tests take turns with a host cluster, a DPU cluster and a manager that has only its
