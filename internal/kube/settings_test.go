@@ -33,12 +33,19 @@ func TestWithoutAConfigTheDefaultsStillApply(t *testing.T) {
 	assert.Zero(t, s.RemovalTimeout)
 	assert.Equal(t, 1500, s.MTU)
 	assert.False(t, s.StaticClusters)
+	assert.True(t, s.ReadyTaints)
+}
+
+func TestHostTrustedModeNeedsNoAddresses(t *testing.T) {
+	s := settings(t, "deploymentMode: host-trusted")
+	assert.Empty(t, s.Problem)
+	assert.Regexp(t, `^pitcrew-images\..*:8080$`, s.Registry)
 }
 
 func TestEverySettingIsReadFromItsField(t *testing.T) {
 	want := Settings{
 		SiblingWait: time.Minute, InstallTimeout: 2 * time.Minute, RemovalTimeout: 3 * time.Minute,
-		Registry: "manager:8080", APIServer: "https://[fd00::1]:6443", MTU: 1400, StaticClusters: true,
+		Registry: "manager:8080", APIServer: "https://[fd00::1]:6443", MTU: 1400, StaticClusters: true, PodCIDR: "10.8.0.0/16",
 	}
 	want.UnavailableNodes.Name, want.UnavailableNodes.Max = "DPFOperatorConfig spec.provisioningController.maxUnavailableDPUNodes", 2
 	want.Installations.Name, want.Installations.Max = "DPFOperatorConfig spec.provisioningController.maxDPUParallelInstallations", 3
@@ -47,6 +54,8 @@ deploymentMode: zero-trust
 overrides: {kubernetesAPIServerVIP: "fd00::1", kubernetesAPIServerPort: 6443}
 networking: {controlPlaneMTU: 1400}
 staticClusterManager: {}
+flannel: {podCIDR: 10.8.0.0/16}
+dpuServiceController: {disableDPUReadyTaints: true}
 provisioningController:
   maxUnavailableDPUNodes: 2
   maxDPUParallelInstallations: 3
@@ -60,7 +69,7 @@ provisioningController:
 
 func TestAnIncompleteConfigNamesTheFieldToSet(t *testing.T) {
 	for spec, want := range map[string]string{
-		"deploymentMode: host-trusted": "deploymentMode",
+		"provisioningController: {disable: true}":                                     "provisioningController.disable",
 		"{deploymentMode: zero-trust, overrides: {kubernetesAPIServerVIP: 10.0.0.1}}": "kubernetesAPIServerPort",
 		completeSpec: "loadBalancerAddress",
 	} {
