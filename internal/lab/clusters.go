@@ -58,7 +58,7 @@ func (l *Lab) startManagementCluster(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.management, err = l.plane.StartCluster(ctx, controlplane.ClusterOptions{Name: "management", AuditLog: l.Path(AuditLogFile), Controllers: true})
+	l.management, err = l.plane.StartCluster(ctx, controlplane.ClusterOptions{Name: "management", AuditLog: l.Path(AuditLogFile), Controllers: true, Args: l.options.APIServerArgs})
 	if err != nil {
 		return err
 	}
