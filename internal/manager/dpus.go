@@ -50,6 +50,7 @@ func setupDPUs(ctx context.Context, mgr manager.Manager, env kube.Env, remotes *
 	}
 
 	bmcs, clusters := bmc.NewAccess(env), cluster.NewConnections(remotes)
+	bmcs.EnableMutualTLS()
 	checker := preflight.NewChecker(env, images.Has, unprepared)
 	server := &install.Server{Env: env, Key: key, Images: images, Agent: agent, Address: options.ImageAddress, CA: trust.CAData}
 	server.Wrap = options.frontImages

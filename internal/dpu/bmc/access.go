@@ -1,10 +1,13 @@
 // Package bmc is the only way by which controllers reach a BMC with
-// credentials. It finds the password that works, replaces the factory's, and
+// credentials. It verifies the BMC's certificate and logs in with the manager's
+// where it can. It finds the password that works, replaces the factory's, and
 // keeps failed logins too rare to lock the account.
 package bmc
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"math"
@@ -28,6 +31,8 @@ type Access struct {
 	env     kube.Env
 	options []redfish.Option
 	record  *record
+	// authority is nil without EnableMutualTLS.
+	authority *authority
 
 	mu        sync.Mutex
 	endpoints map[netip.AddrPort]*endpoint
@@ -45,6 +50,9 @@ type endpoint struct {
 	guard *guard
 	// proven is the password that worked last, if any.
 	proven string
+	// certified is the connection that shows certificate, once there has been one.
+	certified   *redfish.Client
+	certificate *tls.Certificate
 
 	handover   *redfish.Inventory
 	handoverAt time.Time
@@ -94,9 +102,9 @@ func Port(field int32) uint16 {
 	return uint16(field)
 }
 
-// Do runs fn with a client that is logged in with the device's working password.
-// The endpoint is checked to be a BlueField, and the card to have the device's
-// serial number, on every new connection. Do blocks, so call it from
+// Do runs fn with a client that is logged in with the manager's certificate, or else the
+// device's working password. The endpoint is checked to be a BlueField, and the card to have the device's
+// certificate and serial number, on every new connection. Do blocks, so call it from
 // kube.Background; fn must not call Do. Its errors are fit for a status.
 func (a *Access) Do(ctx context.Context, device *provisioningv1.DPUDevice, fn func(context.Context, *redfish.Client) error) error {
 	// The caller's copy may be from before a change of password.
@@ -111,8 +119,10 @@ func (a *Access) Do(ctx context.Context, device *provisioningv1.DPUDevice, fn fu
 	if err != nil {
 		return err
 	}
-	_, err = a.visit(ctx, a.endpoint(addr, nil), p, fn)
-	if err != nil && castsDoubt(err) {
+	a.secure(ctx, &p, device, addr)
+	held, err := a.visit(ctx, a.endpoint(addr, nil), p, fn)
+	// A password is used in spite of a certificate only if the BMC has lost our CA.
+	if castsDoubt(err) || (p.certified && held != Credential{}) {
 		a.mu.Lock()
 		tell := a.onDoubt
 		a.mu.Unlock()
@@ -124,16 +134,24 @@ func (a *Access) Do(ctx context.Context, device *provisioningv1.DPUDevice, fn fu
 }
 
 func castsDoubt(err error) bool {
-	return errors.Is(err, ErrWrongPassword) || errors.Is(err, redfish.ErrNotBlueField) || errors.As(err, new(*redfish.WrongCardError))
+	return errors.Is(err, ErrWrongPassword) || errors.Is(err, redfish.ErrNotBlueField) || errors.As(err, new(*redfish.WrongCardError)) ||
+		errors.As(err, new(*redfish.UntrustedError))
 }
 
-// Inventory reads a card, or returns what Identify has just read from it.
-type Inventory func(context.Context) (redfish.Inventory, error)
+// Session is a visit by the device's own controller.
+type Session struct {
+	// Client is logged in with the password.
+	Client *redfish.Client
+	// Inventory reads the card, or returns what Identify has just read from it.
+	Inventory func(context.Context) (redfish.Inventory, error)
+	// TryCertificate logs in with the manager's certificate, on a new connection.
+	TryCertificate func(context.Context) error
+}
 
 // Manage is Do for the device's own controller: it first moves the BMC to the
 // password that the spec names. It returns the credential that the BMC holds,
 // if that is known, whether or not there was an error.
-func (a *Access) Manage(ctx context.Context, device *provisioningv1.DPUDevice, fn func(context.Context, *redfish.Client, Inventory) error) (Credential, error) {
+func (a *Access) Manage(ctx context.Context, device *provisioningv1.DPUDevice, fn func(context.Context, Session) error) (Credential, error) {
 	addr, err := Address(device)
 	if err != nil {
 		return Credential{}, err
@@ -142,9 +160,11 @@ func (a *Access) Manage(ctx context.Context, device *provisioningv1.DPUDevice, f
 	if err != nil {
 		return Credential{}, err
 	}
+	a.secure(ctx, &p, device, addr)
+	p.certified = false // The password is to be checked.
 	e := a.endpoint(addr, nil)
 	return a.visit(ctx, e, p, func(ctx context.Context, c *redfish.Client) error {
-		return fn(ctx, c, func(ctx context.Context) (redfish.Inventory, error) {
+		inventory := func(ctx context.Context) (redfish.Inventory, error) {
 			handover := e.handover
 			e.handover = nil
 			if card, err := c.Card(ctx); err != nil {
@@ -153,7 +173,16 @@ func (a *Access) Manage(ctx context.Context, device *provisioningv1.DPUDevice, f
 				return *handover, nil
 			}
 			return c.Inventory(ctx)
-		})
+		}
+		return fn(ctx, Session{Client: c, Inventory: inventory, TryCertificate: func(ctx context.Context) error {
+			if p.certificate == nil {
+				return ErrAuthority
+			}
+			certified := a.certifiedClient(e, p)
+			certified.Close()
+			_, err := certified.Login(ctx)
+			return err
+		}})
 	})
 }
 
@@ -169,15 +198,26 @@ func (a *Access) Probe(ctx context.Context, addr netip.AddrPort) (redfish.Produc
 }
 
 // Identify logs in to whichever card is at addr with a namespace's shared
-// password, which replaces the factory's, and reads it.
-func (a *Access) Identify(ctx context.Context, namespace string, addr netip.AddrPort) (redfish.Inventory, error) {
+// password, which replaces the factory's, and reads it. If the address is that of a
+// device which is Verified, name it as claimant: then only a BMC that we have certified will do.
+func (a *Access) Identify(ctx context.Context, namespace string, addr netip.AddrPort, claimant string) (redfish.Inventory, error) {
 	shared, err := a.Credential(ctx, namespace, provisioningv1.BMCSharedPasswordSecretName)
 	if err != nil {
 		return redfish.Inventory{}, err
 	}
 	e := a.endpoint(addr, nil)
+	p := plan{wanted: shared, firstContact: true}
+	if claimant != "" {
+		trust, _ := a.Trust(ctx) // Without it nothing is vouched for.
+		p.firstContact, p.verify = false, func(chain []*x509.Certificate) error {
+			if trust.vouchesFor(chain, a.env.Clock.Now()) {
+				return nil
+			}
+			return fmt.Errorf("%w; see DPUDevice %s, which has that address, and delete it if its card was replaced", errNotOurs, claimant)
+		}
+	}
 	var inventory redfish.Inventory
-	_, err = a.visit(ctx, e, plan{wanted: shared, firstContact: true}, func(ctx context.Context, c *redfish.Client) (err error) {
+	_, err = a.visit(ctx, e, p, func(ctx context.Context, c *redfish.Client) (err error) {
 		if inventory, err = c.Inventory(ctx); err == nil {
 			e.handover, e.handoverAt = &inventory, a.env.Clock.Now()
 		}

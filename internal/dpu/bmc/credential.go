@@ -3,6 +3,7 @@ package bmc
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -104,6 +105,14 @@ type plan struct {
 	rotate bool
 	// serial is the card's, or empty for any card.
 	serial string
+
+	// verify is nil for a BMC that is not yet known by a certificate.
+	verify redfish.Verifier
+	// certificate is the manager's, if there is a CA. certified is true if the BMC is known to take it.
+	certificate *tls.Certificate
+	certified   bool
+	// overwrite sets the wanted password even if the BMC's is in no Secret any more.
+	overwrite bool
 }
 
 // candidates lists the passwords that the BMC may have, likeliest first. An

@@ -21,6 +21,14 @@ func (a *Access) visit(ctx context.Context, e *endpoint, p plan, fn func(context
 	case <-ctx.Done():
 		return Credential{}, &redfish.UnreachableError{Addr: e.client.Addr(), Connected: true, Err: ctx.Err()}
 	}
+	if p.certified {
+		c := a.certifiedClient(e, p)
+		if _, err := c.Card(ctx); err == nil {
+			return Credential{}, fn(ctx, c)
+		} else if !certificateRefused(err) {
+			return Credential{}, err
+		}
+	}
 	if e.guard == nil {
 		recorded, err := a.record.load(ctx, e.client.Addr())
 		if err != nil {
@@ -29,7 +37,7 @@ func (a *Access) visit(ctx context.Context, e *endpoint, p plan, fn func(context
 		e.guard = newGuard(recorded)
 	}
 
-	l := login{Access: a, endpoint: e, plan: p}
+	l := login{Access: a, endpoint: e, plan: p, client: e.client.Trusting(p.verify)}
 	held, err := l.run(ctx)
 	// A failure counts even if the next password worked: not every BMC is known to forgive it.
 	if l.hasFailures() || l.onRecord() {
@@ -39,7 +47,7 @@ func (a *Access) visit(ctx context.Context, e *endpoint, p plan, fn func(context
 		return held, err
 	}
 
-	c := e.client.As(held.password, p.serial)
+	c := l.client.As(held.password, p.serial)
 	err = fn(ctx, c)
 	if c.Refused() {
 		l.refused(held)
@@ -54,11 +62,18 @@ type login struct {
 	*Access
 	*endpoint
 	plan
+	// client is the endpoint's, and verifies as the plan says.
+	client *redfish.Client
 }
 
 func (l *login) run(ctx context.Context) (Credential, error) {
 	if _, err := l.client.Probe(ctx); err != nil {
 		return Credential{}, err
+	}
+	if l.overwrite {
+		if err := l.overwritePassword(context.WithoutCancel(ctx)); err != nil {
+			return Credential{}, err
+		}
 	}
 	for _, c := range l.ordered() {
 		if !l.mayTry(c) {
@@ -179,12 +194,20 @@ func (l *login) handBack(ctx context.Context) error {
 
 func (l *login) setPassword(ctx context.Context, from, to Credential, serial string) error {
 	client := l.client.As(from.password, serial)
+	err := l.changePassword(ctx, client, to)
+	if client.Refused() {
+		l.refused(from)
+		return l.verdict()
+	}
+	return err
+}
+
+func (l *login) changePassword(ctx context.Context, client *redfish.Client, to Credential) error {
 	err := client.SetPassword(ctx, to.password)
 	status, _ := errors.AsType[*redfish.StatusError](err)
 	switch {
-	case client.Refused():
-		l.refused(from)
-		return l.verdict()
+	case certificateRefused(err):
+		return err
 	case status != nil && status.Code == http.StatusBadRequest:
 		return fmt.Errorf("%w: the BMC at %s will not take the password in Secret %s (it wants 12 to 20 characters, or 13 to 20 before firmware 24.10): %s",
 			ErrPasswordPolicy, l.client.Addr(), to.Secret, status.Detail)

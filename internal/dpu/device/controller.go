@@ -1,6 +1,6 @@
 // Package device is the DPUDevice controller. It checks that a card is the one
-// that its DPUDevice names, gives its BMC the right password and recent enough
-// firmware, and publishes what the card is.
+// that its DPUDevice names, gives its BMC the right password, recent enough
+// firmware and its certificates, and publishes what the card is.
 package device
 
 import (
@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -66,6 +65,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 	r := &reconciler{Env: env, access: access, firmware: firmware, trackers: map[client.ObjectKey]*tracker{}}
 	access.OnDoubt(r.doubt)
 
+	everyDevice := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
 	err = builder.ControllerManagedBy(mgr).Named("dpudevice").
 		For(&provisioningv1.DPUDevice{}).
 		Watches(&provisioningv1.DPUNode{}, handler.EnqueueRequestsFromMapFunc(devicesOfNode), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -75,7 +75,9 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, secret client.Object) []reconcile.Request {
 			return kube.Requests(ctx, env.Cache, &provisioningv1.DPUDeviceList{}, client.InNamespace(secret.GetNamespace()), client.MatchingFields{indexBySecret: secret.GetName()})
 		})).
-		Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, &provisioningv1.DPUDeviceList{}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&operatorv1.DPFOperatorConfig{}, everyDevice, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesMetadata(&corev1.Secret{}, everyDevice, builder.WithPredicates(r.isAuthority(ctx))).
+		WatchesMetadata(&corev1.ConfigMap{}, everyDevice, builder.WithPredicates(r.isAuthority(ctx))).
 		WatchesRawSource(&r.visits).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(kube.Quietly(r))
@@ -123,7 +125,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	// A trusted host's agent describes its cards, and no BMC is asked.
-	if config, err := r.OperatorConfig(ctx); err != nil || kube.HostSettingsOf(config) != nil {
+	config, err := r.OperatorConfig(ctx)
+	if err != nil || kube.HostSettingsOf(config) != nil {
+		return reconcile.Result{}, err
+	}
+	if err := r.tendHostless(ctx, device, around); err != nil {
+		return reconcile.Result{}, err
+	}
+	sec, err := r.security(ctx, config, around)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 
@@ -132,7 +142,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	updated := device.DeepCopy()
 	if t.held.Secret.Name != "" {
 		updated.Status.BMCCredentialSecretName = t.held.Secret.Name
+		// A device's own Secret cannot be edited.
+		if updated.Status.BMCCredentialVersion = t.held.Version; bmc.PerDevice(t.held.Secret.Name) {
+			updated.Status.BMCCredentialVersion = ""
+		}
 	}
+	t.secured.record(updated)
 	want, err := r.wanted(ctx, updated)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -143,15 +158,20 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := r.protectSecret(ctx, t.held); err != nil {
 		return reconcile.Result{}, err
 	}
-	if err := r.publish(ctx, device, updated, v, around, now); err != nil {
+	if v != nil {
+		setStatus(updated, v, around, now)
+		sec.setConditions(updated, t.secured, v, now)
+		v.vouchUsed = t.last != nil && t.last.secured != nil && t.last.target.vouched != ""
+	}
+	if err := r.publish(ctx, device, updated, v, around); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	return reconcile.Result{RequeueAfter: r.schedule(ctx, t, updated, v, now)}, nil
+	return reconcile.Result{RequeueAfter: r.schedule(ctx, t, updated, v, sec, now)}, nil
 }
 
 // wanted returns what the device asks for. A request that cannot be met is a target too.
 func (r *reconciler) wanted(ctx context.Context, device *provisioningv1.DPUDevice) (target, error) {
-	var want target
+	want := target{vouched: bmc.Vouched(device)}
 	if want.addr, want.invalid = bmc.Address(device); want.invalid != nil {
 		return want, nil
 	}
@@ -164,10 +184,7 @@ func (r *reconciler) wanted(ctx context.Context, device *provisioningv1.DPUDevic
 
 // publish writes the status, and then the metadata: a DPUSet takes the node's
 // label as the sign that the status is there. On success updated is the stored object.
-func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv1.DPUDevice, v *verdict, around surroundings, now time.Time) error {
-	if v != nil {
-		setStatus(updated, v, around, now)
-	}
+func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv1.DPUDevice, v *verdict, around surroundings) error {
 	if err := kube.UpdateStatus(ctx, r.Client, device, updated); err != nil {
 		return err
 	}
@@ -175,6 +192,9 @@ func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv
 	before := updated.DeepCopy()
 	if v != nil {
 		setLabels(updated, around.node)
+		if v.vouchUsed {
+			delete(updated.Annotations, provisioningv1.TrustBMCCertificateAnnotation)
+		}
 		if v.upgrade != nil {
 			v.upgrade.store(updated)
 		}

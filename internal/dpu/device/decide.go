@@ -18,6 +18,7 @@ const (
 	ReasonNotBlueField     = "NotBlueField"
 	ReasonUnsupported      = "UnsupportedDPU"
 	ReasonSerialMismatch   = "SerialNumberMismatch"
+	ReasonUntrusted        = "BMCCertificateUntrusted"
 	ReasonSecretMissing    = "BMCSecretMissing"
 	ReasonWrongPassword    = "BMCPasswordWrong"
 	ReasonLoginsPaused     = "BMCLoginsPaused"
@@ -66,6 +67,8 @@ type verdict struct {
 	// upgrade, unless nil, must be stored before action is taken.
 	upgrade *upgrade
 	action  action
+	// vouchUsed is true once the status names the certificate that the BMC has, so that a person's word for it is not needed.
+	vouchUsed bool
 }
 
 // causes maps the failure of a visit to what it says about the device.
@@ -91,6 +94,8 @@ func decide(f facts) verdict {
 		return verdict{upgrade: &upgrade{}}
 	case err == nil:
 		return decideFirmware(f)
+	case errors.As(err, new(*redfish.UntrustedError)):
+		return verdict{reason: ReasonUntrusted, message: err.Error(), about: identity, needsPerson: true}
 	case errors.As(err, new(*redfish.WrongCardError)):
 		return verdict{reason: ReasonSerialMismatch, message: err.Error(), about: identity, needsPerson: true}
 	}

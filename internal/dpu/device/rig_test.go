@@ -67,6 +67,7 @@ type rig struct {
 	namespace string
 	clock     aheadClock
 	options   Options
+	mutualTLS bool
 	access    *bmc.Access
 	stop      func()
 
@@ -126,6 +127,9 @@ func (r *rig) startManager() {
 	require.NoError(r, err)
 	env.Clock = &r.clock
 	r.access = bmc.NewAccess(env)
+	if r.mutualTLS {
+		r.access.EnableMutualTLS()
+	}
 	require.NoError(r, Setup(ctx, mgr, env, r.access, r.options))
 
 	done := make(chan error, 1)

@@ -67,9 +67,12 @@ func setStatus(device *provisioningv1.DPUDevice, v *verdict, around surroundings
 	} else {
 		c.Remove(provisioningv1.DPUDeviceCondResettingBMC)
 	}
-	if around.node == "" {
+	switch {
+	case around.node == "":
 		c.False(provisioningv1.DPUDeviceCondNodeAttached, "NoDPUNode", "no DPUNode lists this device in spec.dpus")
-	} else {
+	case isHostless(device) && around.node != provisioningv1.HostlessDPUNodeName(device.Name):
+		c.False(provisioningv1.DPUDeviceCondNodeAttached, "HostlessConflict", "the device is labelled hostless, and DPUNode "+around.node+" lists it; undo one of the two")
+	default:
 		c.True(provisioningv1.DPUDeviceCondNodeAttached)
 	}
 	if !device.DeletionTimestamp.IsZero() {

@@ -36,12 +36,14 @@ const (
 type target struct {
 	addr       netip.AddrPort
 	credential bmc.Credential
+	// vouched is the certificate that a person has said to accept, if any.
+	vouched string
 	// invalid is why there is no point in visiting the BMC.
 	invalid error
 }
 
 func (t target) same(other target) bool {
-	return t.addr == other.addr && t.credential.Secret == other.credential.Secret && t.credential.SamePassword(other.credential)
+	return t.addr == other.addr && t.vouched == other.vouched && t.credential.Secret == other.credential.Secret && t.credential.SamePassword(other.credential)
 }
 
 // tracker remembers a device's last visit and times the next. Losing it costs
@@ -67,6 +69,11 @@ type tracker struct {
 	awaySince time.Time
 	// restartedAt is when the BMC was last told to restart.
 	restartedAt time.Time
+	// secured is what the last visit that got so far did about certificates.
+	secured *secured
+	// attempted is the work on certificates that the last visit was to do, and attempts how often in a row.
+	attempted string
+	attempts  int
 }
 
 // collect takes in the result of a visit, if one has ended.
@@ -81,6 +88,9 @@ func (t *tracker) collect(visits *kube.Background[observation], device *provisio
 	// Even a visit that the spec has overtaken may have changed the password.
 	if seen.held.Secret.Name != "" {
 		t.held = seen.held
+	}
+	if seen.secured != nil {
+		t.secured = seen.secured
 	}
 	if seen.did == restartBMC && seen.err == nil {
 		t.restartedAt = now
@@ -103,8 +113,9 @@ func (t *tracker) collect(visits *kube.Background[observation], device *provisio
 // retarget notes what the device now asks for, and whether that calls for a visit.
 func (t *tracker) retarget(visits *kube.Background[observation], device *provisioningv1.DPUDevice, want target, readyDPU string, now time.Time) {
 	ready := meta.IsStatusConditionTrue(device.Status.Conditions, provisioningv1.DPUDeviceCondReady)
+	edited := want.invalid == nil && device.Status.BMCCredentialVersion != "" && device.Status.BMCCredentialVersion != want.credential.Version
 	switch {
-	case !t.started && ready && device.Status.ObservedGeneration == device.Generation:
+	case !t.started && ready && device.Status.ObservedGeneration == device.Generation && !edited && want.vouched == "":
 		// An earlier manager's finding stands. Its re-reads are spread out.
 		t.last, t.next = &observation{target: want, inherited: true}, now.Add(wait.Jitter(refreshInterval/4, 3))
 	case !want.same(t.target):
@@ -140,23 +151,31 @@ func (t *tracker) judge(device *provisioningv1.DPUDevice, file *firmwareFile, in
 }
 
 // schedule starts a visit if one is due, and otherwise returns the time until the next.
-func (r *reconciler) schedule(ctx context.Context, t *tracker, device *provisioningv1.DPUDevice, v *verdict, now time.Time) time.Duration {
+func (r *reconciler) schedule(ctx context.Context, t *tracker, device *provisioningv1.DPUDevice, v *verdict, sec security, now time.Time) time.Duration {
 	if t.target.invalid != nil || r.visits.Pending(t.key) {
 		return 0
 	}
-	act := noAction
+	act, work := noAction, sec.work(device, now)
+	if work != t.attempted {
+		t.attempts = 0
+	}
 	if v != nil {
 		if t.next.IsZero() {
 			t.next = now.Add(t.delay(v, now))
+			if work != "" && v.reason == "" && t.last.err == nil {
+				t.next = now.Add(wait.Jitter(min(time.Second<<min(t.attempts, 16), personInterval), 0.1))
+			}
 		}
+		t.again = t.again || (v.reason == "" && work != "" && work != t.attempted)
 		if act = v.action; act == noAction && !t.again && now.Before(t.next) {
-			return t.next.Sub(now)
+			return kube.Sooner(t.next.Sub(now), sec.renewalIn(device, now))
 		}
 	}
-	t.again = false
+	t.again, t.attempted = false, work
+	t.attempts++
 	want, logger := t.target, log.FromContext(ctx)
 	r.visits.Run(t.key, visitID, func(ctx context.Context) observation {
-		return r.visit(log.IntoContext(ctx, logger), device, want, act)
+		return r.visit(log.IntoContext(ctx, logger), device, want, act, sec)
 	})
 	return 0
 }

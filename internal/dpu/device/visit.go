@@ -40,11 +40,14 @@ type observation struct {
 	tasks    []redfish.Task
 	// uploadRefused is why the BMC would not take the firmware file.
 	uploadRefused string
+	// secured is nil if the visit did not get as far as certificates.
+	secured *secured
 }
 
-func (r *reconciler) visit(ctx context.Context, device *provisioningv1.DPUDevice, want target, act action) observation {
+func (r *reconciler) visit(ctx context.Context, device *provisioningv1.DPUDevice, want target, act action, sec security) observation {
 	seen := observation{target: want, did: act}
-	seen.held, seen.err = r.access.Manage(ctx, device, func(ctx context.Context, c *redfish.Client, inventory bmc.Inventory) (err error) {
+	seen.held, seen.err = r.access.Manage(ctx, device, func(ctx context.Context, session bmc.Session) (err error) {
+		c := session.Client
 		switch act {
 		case restartBMC:
 			log.FromContext(ctx).Info("Restarting the BMC into its new firmware")
@@ -59,13 +62,17 @@ func (r *reconciler) visit(ctx context.Context, device *provisioningv1.DPUDevice
 		case noAction:
 		}
 
-		if seen.inventory, err = inventory(ctx); err != nil {
+		if seen.inventory, err = session.Inventory(ctx); err != nil {
 			return err
 		}
-		if version, err := redfish.ParseVersion(seen.inventory.Firmware.BMC); err == nil && version.Less(MinimumFirmware) && r.firmware != nil {
-			return seen.readUpgrade(ctx, c)
+		version, unknown := redfish.ParseVersion(seen.inventory.Firmware.BMC)
+		switch {
+		case seen.inventory.Generation == redfish.BlueField4 || (unknown == nil && !version.Less(MinimumFirmware)):
+			seen.secured, err = sec.apply(ctx, session, device, r.Clock.Now())
+		case unknown == nil && r.firmware != nil:
+			err = seen.readUpgrade(ctx, c)
 		}
-		return nil
+		return err
 	})
 	return seen
 }

@@ -56,6 +56,17 @@ func (s *scan) recognise(ctx context.Context, addr netip.AddrPort, uuid string) 
 	return nil, nil
 }
 
+// claimant names a device that has this address and whose BMC is verified, if there is one.
+func (s *scan) claimant(ctx context.Context, addr netip.AddrPort) (string, error) {
+	here, err := s.find(ctx, indexByAddress, addr.String())
+	for i := range here {
+		if bmc.Verified(&here[i]) {
+			return here[i].Name, nil
+		}
+	}
+	return "", err
+}
+
 // confirm checks with the device's own password that its card answers at addr.
 func (s *scan) confirm(ctx context.Context, d *provisioningv1.DPUDevice, addr netip.AddrPort) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)

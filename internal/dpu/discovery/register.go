@@ -85,7 +85,11 @@ func (s *scan) register(ctx context.Context, addr netip.AddrPort, uuid string) e
 		return s.adopt(ctx, known, known.Spec.SerialNumber, addr, uuid)
 	}
 
-	card, err := s.access.Identify(ctx, s.namespace, addr)
+	claimant, err := s.claimant(ctx, addr)
+	if err != nil {
+		return err
+	}
+	card, err := s.access.Identify(ctx, s.namespace, addr, claimant)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ func TestEachPhaseIsReportedToTheCoordinator(t *testing.T) {
 	for _, tc := range []struct {
 		phase, previous provisioningv1.DPUPhase
 		method          provisioningv1.RebootMethodType
+		beforeFlash     bool
 		want            change
 	}{
 		{phase: "Initializing", want: preparing},
@@ -29,6 +30,10 @@ func TestEachPhaseIsReportedToTheCoordinator(t *testing.T) {
 		{phase: "Node Effect", want: pending},
 		{phase: "Initialize Interface", want: pending},
 		{phase: "Config FW Parameters", want: pending},
+		{phase: "Perform ARM Force Restart", want: pending},
+		{phase: "Update Firmware", want: pending},
+		{phase: "Rebooting", method: "PowerCycle", beforeFlash: true, want: cycle},
+		{phase: "Rebooting", method: "HostlessDPUReboot", beforeFlash: true, want: pending},
 		{phase: "Prepare BFB", want: pending},
 		{phase: "OS Installing", want: pending},
 		{phase: "DPU Config", want: pending},
@@ -50,6 +55,9 @@ func TestEachPhaseIsReportedToTheCoordinator(t *testing.T) {
 		}}
 		if tc.method != "" {
 			dpu.Status.RebootStatus = &provisioningv1.RebootStatus{Method: tc.method}
+		}
+		if tc.beforeFlash {
+			dpu.Status.Progress.Card = &provisioningv1.CardChange{Kind: provisioningv1.CardChangeFirmware}
 		}
 		got := pending
 		Report(dpu, &got)

@@ -176,13 +176,17 @@ func (c *Client) withPeer(ctx context.Context, fn func(*peer) error) error {
 		return err
 	}
 	defer c.link.release()
+	if p := c.link.peer; p != nil && c.verify != nil && c.verify(p.chain) != nil {
+		c.link.drop() // The connection may be from before a change of certificate.
+	}
+	fresh := c.link.peer == nil
 	p, err := c.link.identify(ctx)
 	if err != nil {
 		return err
 	}
-	if c.verify != nil {
+	if fresh && c.verify != nil {
 		if err := c.verify(p.chain); err != nil {
-			c.link.drop() // The next connection may show another certificate.
+			c.link.drop()
 			return &UntrustedError{Addr: c.Addr(), Fingerprint: Fingerprint(p.chain[0]), Err: err}
 		}
 	}

@@ -29,7 +29,7 @@ func TestABlueField4AnswersOnlyToItsOwnNames(t *testing.T) {
 	inventory, err := c.Inventory(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, redfish.Inventory{
-		Card: redfish.Card{Serial: serial, OPN: OPN, Generation: redfish.BlueField4}, PSID: PSID, Mode: redfish.ModeDPU, MAC: s.mac(0).String(),
+		Card: redfish.Card{Serial: serial, OPN: BlueField4OPN, Generation: redfish.BlueField4}, PSID: PSID, Mode: redfish.ModeDPU, MAC: s.mac(0).String(),
 		Firmware: redfish.Firmware{BMC: FactoryBundle.BMC, NIC: FactoryBundle.NIC, UEFI: FactoryBundle.SBIOS}, Cores: 16, MemoryGiB: 32, SecureBoot: new(false),
 	}, inventory)
 

@@ -14,6 +14,8 @@ import (
 const (
 	// OPN is the ordering part number.
 	OPN = "900-9D3B6-00CV-AA0"
+	// BlueField4OPN takes its place on a BlueField-4. It is made up.
+	BlueField4OPN = "900-9D4B4-00CV-LAB"
 	// PSID identifies the board.
 	PSID = "MT_0000000884"
 )
@@ -66,7 +68,7 @@ func (s *Server) chassis(*call) object {
 		links(chassisPath, "Assembly", "Controls", "EnvironmentMetrics", "NetworkAdapters", "PCIeDevices", "PCIeSlots",
 			"Power", "PowerSubsystem", "Sensors", "Thermal", "ThermalSubsystem", "TrustedComponents"),
 		object{
-			"SerialNumber": s.padded(s.config.Serial, 24), "PartNumber": s.padded(OPN, 21), "Model": s.model(),
+			"SerialNumber": s.padded(s.config.Serial, 24), "PartNumber": s.padded(pick(s.four != nil, BlueField4OPN, OPN), 21), "Model": s.model(),
 			"Manufacturer": "Nvidia", "AssetTag": "N/A", "ChassisType": "Card", "PowerState": "On", "Status": healthy(),
 			"Actions": object{"#Chassis.Reset": describedAction(chassisPath+"/Actions/Chassis.Reset", chassisPath+"/ResetActionInfo")},
 			"Links": object{
