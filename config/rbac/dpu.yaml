@@ -24,6 +24,15 @@ rules:
   - patch
 - apiGroups:
   - ""
+  resourceNames:
+  - dpf-ca-trust-bundle
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - ""
   resources:
   - endpoints
   - services
@@ -153,7 +162,6 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - dpudevices
-  - dpunodes
   verbs:
   - create
   - get
@@ -173,6 +181,7 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - dpuflavors
+  - dpunodes
   - dpus
   verbs:
   - create
