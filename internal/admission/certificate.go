@@ -28,9 +28,7 @@ const (
 	// caBundleKey holds the current CA, then the one before it.
 	caBundleKey = "ca.crt"
 
-	// A certificate is renewed only at start-up, so renewBefore is also the
-	// least time for which a manager can run without a restart.
-	lifetime    = 10 * 365 * 24 * time.Hour
+	lifetime    = 365 * 24 * time.Hour
 	renewBefore = lifetime / 2
 	clockSkew   = time.Hour
 )
@@ -74,19 +72,11 @@ func ensureCertificate(ctx context.Context, env kube.Env, host string) (certific
 // serves reports whether the Secret's data is good for the host at that time.
 func serves(data map[string][]byte, host string, at time.Time) bool {
 	pair, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-	if err != nil {
-		return false
-	}
-	roots, err := cert.NewPoolFromBytes(data[caBundleKey])
-	if err != nil {
-		return false
-	}
-	_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, CurrentTime: at})
-	return err == nil
+	return err == nil && trusted(pair.Leaf, data[caBundleKey], host, at)
 }
 
 // issue makes a CA and has it sign one serving certificate. The CA's key is not
-// kept. The previous CA stays in the bundle, for replicas that have not restarted.
+// kept. The previous CA stays in the bundle, for replicas that still serve its certificate.
 func issue(host string, now time.Time, oldBundle []byte) (map[string][]byte, error) {
 	ca, caKey, err := sign(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: "pitcrew webhook CA"},
@@ -112,12 +102,12 @@ func issue(host string, now time.Time, oldBundle []byte) (map[string][]byte, err
 		return nil, err
 	}
 
-	trusted := []*x509.Certificate{ca}
+	authorities := []*x509.Certificate{ca}
 	if old, err := cert.ParseCertsPEM(oldBundle); err == nil && now.Before(old[0].NotAfter) {
-		trusted = append(trusted, old[0])
+		authorities = append(authorities, old[0])
 	}
 	data := map[string][]byte{}
-	if data[caBundleKey], err = cert.EncodeCertificates(trusted...); err != nil {
+	if data[caBundleKey], err = cert.EncodeCertificates(authorities...); err != nil {
 		return nil, err
 	}
 	if data[corev1.TLSCertKey], err = cert.EncodeCertificates(leaf); err != nil {

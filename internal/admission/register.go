@@ -25,14 +25,14 @@ const timeoutSeconds = 10
 // The configuration is created by an apply, because RBAC can limit only that kind of creation to one name.
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,resourceNames=pitcrew,verbs=get;create;patch
 
-// register tells the API server to call the hooks at the URL. It writes nothing if it already does.
-func register(ctx context.Context, env kube.Env, hooks []hook, url string, caBundle []byte) error {
+// register tells the API server to call the hooks at the endpoint. It writes nothing if it already does.
+func register(ctx context.Context, env kube.Env, hooks []hook, at endpoint, caBundle []byte) error {
 	want := &admissionv1.ValidatingWebhookConfiguration{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
 		ObjectMeta: metav1.ObjectMeta{Name: ConfigurationName},
 	}
 	for _, h := range hooks {
-		want.Webhooks = append(want.Webhooks, h.webhook(env.Namespace, url, caBundle))
+		want.Webhooks = append(want.Webhooks, h.webhook(env.Namespace, at, caBundle))
 	}
 	current, err := kube.Find[admissionv1.ValidatingWebhookConfiguration](ctx, env.Direct, "", ConfigurationName)
 	if err != nil {
@@ -49,7 +49,11 @@ func register(ctx context.Context, env kube.Env, hooks []hook, url string, caBun
 }
 
 // webhook spells out every default, so that it compares equal to what the API server stores.
-func (h hook) webhook(namespace, url string, caBundle []byte) admissionv1.ValidatingWebhook {
+func (h hook) webhook(namespace string, at endpoint, caBundle []byte) admissionv1.ValidatingWebhook {
+	target := admissionv1.WebhookClientConfig{URL: ptr.To(at.url + h.path()), CABundle: caBundle}
+	if at.service != "" {
+		target.URL, target.Service = nil, &admissionv1.ServiceReference{Namespace: namespace, Name: at.service, Path: ptr.To(h.path()), Port: ptr.To[int32](443)}
+	}
 	operations := []admissionv1.OperationType{admissionv1.Delete}
 	conditions := []admissionv1.MatchCondition{{
 		Name:       "not-the-manager",
@@ -69,7 +73,7 @@ func (h hook) webhook(namespace, url string, caBundle []byte) admissionv1.Valida
 	}
 	return admissionv1.ValidatingWebhook{
 		Name:         h.name() + ".pitcrew.dev",
-		ClientConfig: admissionv1.WebhookClientConfig{URL: ptr.To(url + h.path()), CABundle: caBundle},
+		ClientConfig: target,
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: operations,
 			Rule: admissionv1.Rule{

@@ -185,8 +185,8 @@ func TestARestartWritesNothing(t *testing.T) {
 	// A write that changes nothing leaves no trace in the object, so take the means away.
 	env := kube.Env{Direct: readOnly{Client: c}, Namespace: home}
 	caBundle := after.Webhooks[0].ClientConfig.CABundle
-	require.NoError(t, register(t.Context(), env, newHooks(env, nil), "https://"+address, caBundle))
-	require.ErrorIs(t, register(t.Context(), env, newHooks(env, nil), "https://127.0.0.1:1", caBundle), errReadOnly)
+	require.NoError(t, register(t.Context(), env, newHooks(env, nil), endpoint{url: "https://" + address}, caBundle))
+	require.ErrorIs(t, register(t.Context(), env, newHooks(env, nil), endpoint{url: "https://127.0.0.1:1"}, caBundle), errReadOnly)
 }
 
 func TestFieldsWithoutEffectDrawAWarning(t *testing.T) {
