@@ -190,3 +190,35 @@ func (m *manager) ready(ctx context.Context) bool {
 	defer response.Body.Close()
 	return response.StatusCode == http.StatusOK
 }
+
+// Replica is a further manager, with the first one's rights and flags. Nothing starts it again.
+type Replica struct {
+	*child.Process
+	// Identity is the name under which it would hold the lease.
+	Identity string
+}
+
+// StartReplica starts one with ports and data of its own. BMCs and the API server
+// keep calling the first manager, which needs --peer-ip in ManagerArgs to pass requests on.
+func (l *Lab) StartReplica(name string) (*Replica, error) {
+	if l.manager.binary == "" {
+		return nil, errNoManager
+	}
+	images, err := l.reservePort()
+	if err != nil {
+		return nil, err
+	}
+	webhook, err := l.reservePort()
+	if err != nil {
+		return nil, err
+	}
+	process, err := child.Start("manager "+name, l.Path(LogDir, "manager-"+name+".log"), exec.Command(l.manager.binary, slices.Concat(l.manager.args, []string{
+		"--leader-identity", name, "--data-dir", l.Path(StateDir, "manager-"+name), "--peer-ip", images.Addr().String(),
+		"--image-address", images.String(), "--webhook-address", webhook.String(), "--health-address", "0", "--metrics-address", "0",
+	})...))
+	if err != nil {
+		return nil, err
+	}
+	l.onStop(process.Kill)
+	return &Replica{Process: process, Identity: name + "@" + images.String()}, nil
+}

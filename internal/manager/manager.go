@@ -2,37 +2,30 @@
 package manager
 
 import (
+	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/admission"
+	"github.com/pitcrew/pitcrew/internal/dpu/install"
+	"github.com/pitcrew/pitcrew/internal/installer/rival"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/maintenance"
+	"github.com/pitcrew/pitcrew/internal/manager/peer"
 )
 
-// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=dpf-operator-system,resources=leases,verbs=get;create;update
-
-const (
-	leaseName = "pitcrew"
-	// leaseTimeout leaves room for a second try within the time that a leader has to renew.
-	leaseTimeout = 5 * time.Second
-	// concurrentWrites keeps an API server busy, and its own queue short.
-	concurrentWrites = 4
-)
+// concurrentWrites keeps an API server busy, and its own queue short.
+const concurrentWrites = 4
 
 // Options configure the manager. The command's help describes each.
 type Options struct {
@@ -44,6 +37,8 @@ type Options struct {
 	NICNamespace string
 	// Families are those that are switched on.
 	Families config.Families
+	// IgnoredOperators are Deployments, as "namespace/name", that only look like a vendor's operator.
+	IgnoredOperators []string
 
 	DataDir      string
 	AgentBinary  string
@@ -51,6 +46,7 @@ type Options struct {
 	JoinTokenTTL time.Duration
 
 	ImageAddress   string
+	PeerAddress    string
 	HealthAddress  string
 	MetricsAddress string
 	ProfileAddress string
@@ -60,22 +56,34 @@ type Options struct {
 	frontImages func(http.Handler) http.Handler
 }
 
-// Run runs the manager until ctx ends or it loses its lease.
-func Run(ctx context.Context, config *rest.Config, options Options) error {
-	lock, err := leaseLock(config, options)
+// Run runs the manager until ctx ends, it loses or gives up its lease, or a vendor's operator starts or stops.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	lock, err := newLease(cluster, options)
 	if err != nil {
 		return err
 	}
-	config = rest.CopyConfig(config)
+	rivals, err := findRivals(ctx, cluster, options)
+	if err != nil {
+		return err
+	}
+	asked := options
+	options.Families = options.Families.Without(rival.Contested(rivals))
+	options.Webhook.Off = config.AllFamilies().Without(options.Families)
+	if err := awaitKinds(ctx, cluster, options.Families); err != nil {
+		return err
+	}
+
+	cluster = rest.CopyConfig(cluster)
 	// The API server is near, and unpacking each watch event costs more than the bytes that it saves.
-	config.DisableCompression = true
-	config.Wrap(kube.NewWriteGate(concurrentWrites).Wrap)
+	cluster.DisableCompression = true
+	cluster.Wrap(kube.NewWriteGate(concurrentWrites).Wrap)
 	settings := kube.ManagerOptions()
 	settings.PprofBindAddress = options.ProfileAddress
 	settings.HealthProbeBindAddress, settings.Metrics.BindAddress = options.HealthAddress, options.MetricsAddress
 	settings.LeaderElection, settings.LeaderElectionID, settings.LeaderElectionResourceLockInterface = true, leaseName, lock
 	settings.LeaderElectionReleaseOnCancel = true
-	mgr, err := manager.New(config, settings)
+	hide(&settings, options.Webhook.Off)
+	mgr, err := manager.New(cluster, settings)
 	if err != nil {
 		return err
 	}
@@ -84,51 +92,78 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	env.Images = options.Images
-	clusters := remote.NewClusters()
+
+	running, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	peersErr := setupPeers(ctx, mgr, env, lock, &options)
 	err = errors.Join(
+		peersErr,
 		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("replica", lock.ready),
+		watchRivals(mgr, env, asked, rivals, end),
 		admission.Setup(ctx, mgr, env, options.Webhook),
-		setupSystem(ctx, mgr, env, clusters, options),
-		maintenance.Setup(ctx, mgr, env, maintenance.Options{OwnNode: options.NodeName}),
-		setupDPUs(ctx, mgr, env, clusters, options),
-		setupHosts(ctx, mgr, env, options),
-		setupIdentity(ctx, mgr, env, options),
-		setupControlPlanes(ctx, mgr, env, clusters, options),
-		setupFanout(ctx, mgr, env, clusters, options),
-		setupReleases(ctx, mgr, env, clusters, options),
-		setupChains(ctx, mgr, env, clusters, options),
-		setupDeployments(ctx, mgr, env, clusters, options),
-		setupNICs(ctx, mgr, env, options),
-		setupGPUs(ctx, mgr, env, options),
-		setupDataPlane(ctx, mgr, env, options),
+		maintenance.Setup(ctx, mgr, env, maintenance.Options{OwnNode: options.NodeName, StepDown: func() { lock.stepDown(end) }}),
+		setupFamilies(ctx, mgr, env, options),
 		setupMetrics(ctx, mgr, env, options),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
-	return mgr.Start(ctx)
+
+	err = mgr.Start(running)
+	switch cause := context.Cause(running); {
+	case errors.Is(cause, errSteppedDown):
+		mgr.GetLogger().Info("Stepped down, because this host is the next to stop", "succeeded", lock.awaitSuccessor(ctx))
+		return nil
+	case errors.Is(cause, errRivalsChanged):
+		return cause
+	}
+	return err
 }
 
-// leaseLock lets the identity be chosen, so that a process which is known to
-// replace a dead one takes the lease over without waiting for it to run out.
-func leaseLock(config *rest.Config, options Options) (resourcelock.Interface, error) {
-	identity := options.LeaderIdentity
-	if identity == "" {
-		hostname, err := os.Hostname()
-		if err != nil {
-			return nil, err
-		}
-		identity = hostname + "_" + string(uuid.NewUUID())
+// setupFamilies adds the controllers of the families that are on.
+func setupFamilies(ctx context.Context, mgr manager.Manager, env kube.Env, options Options) error {
+	clusters := remote.NewClusters()
+	errs := []error{setupSystem(ctx, mgr, env, clusters, options)}
+	if options.Families.Has(config.DPU) {
+		errs = append(errs,
+			setupDPUs(ctx, mgr, env, clusters, options),
+			setupHosts(ctx, mgr, env, options),
+			setupIdentity(ctx, mgr, env, options),
+			setupControlPlanes(ctx, mgr, env, clusters, options),
+			setupFanout(ctx, mgr, env, clusters, options),
+			setupReleases(ctx, mgr, env, clusters, options),
+			setupChains(ctx, mgr, env, clusters, options),
+			setupDeployments(ctx, mgr, env, clusters, options),
+		)
 	}
-	config = rest.CopyConfig(config)
-	config.Timeout = leaseTimeout
-	leases, err := coordinationv1.NewForConfig(config)
+	if options.Families.Has(config.NIC) {
+		stack := env
+		stack.Namespace = cmp.Or(options.NICNamespace, env.Namespace)
+		errs = append(errs, setupNICs(ctx, mgr, stack, options))
+	}
+	if options.Families.Has(config.GPU) {
+		errs = append(errs, setupGPUs(ctx, mgr, env, options))
+	}
+	if options.Families.Has(config.DataPlane) {
+		errs = append(errs, setupDataPlane(ctx, mgr, env, options))
+	}
+	return errors.Join(errs...)
+}
+
+// setupPeers makes the replicas one image server, if they can reach each other.
+func setupPeers(ctx context.Context, mgr manager.Manager, env kube.Env, lock *lease, options *Options) error {
+	if options.PeerAddress == "" || !options.Families.Has(config.DPU) {
+		return nil
+	}
+	key, err := install.LoadKey(ctx, env.Direct, env.Namespace)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: options.Namespace, Name: leaseName},
-		Client:     leases,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
-	}, nil
+	replica := peer.New(peer.Options{
+		Dir: options.DataDir, Agent: options.AgentBinary, Token: hex.EncodeToString(key.Derive("", "peer")),
+		Leading: mgr.Elected(), Leader: lock.leaderAddress, Log: mgr.GetLogger().WithName("peer"),
+	})
+	options.frontImages, lock.replica = replica.Front, replica
+	return mgr.Add(replica)
 }
