@@ -1,0 +1,91 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
+	"github.com/pitcrew/pitcrew/internal/compat/live"
+	"github.com/pitcrew/pitcrew/internal/installer/rival"
+	"github.com/pitcrew/pitcrew/internal/kube"
+)
+
+type crd = apiextensionsv1.CustomResourceDefinition
+
+// BeforeInstall returns every reason not to install or upgrade. It only reads.
+func (i *Installer) BeforeInstall(ctx context.Context, scope Scope) error {
+	all, err := config.CRDs()
+	if err != nil {
+		return err
+	}
+	var on, off []*crd
+	for _, definition := range all {
+		if family := config.FamilyOf(definition.Spec.Group); family == "" || scope.Families.Has(family) {
+			on = append(on, definition)
+		} else {
+			off = append(off, definition)
+		}
+	}
+	return errors.Join(live.Guard(ctx, i.config, on), i.checkRivals(ctx, scope), i.checkOrphans(ctx, off))
+}
+
+func (i *Installer) checkRivals(ctx context.Context, scope Scope) error {
+	rivals, err := rival.Find(ctx, i.client, scope.Families, scope.IgnoredOperators)
+	errs := []error{err}
+	for _, r := range rivals {
+		errs = append(errs, fmt.Errorf("%s: scale it to zero, or leave that family off (if it is no such operator, list it in the value ignoreOperators)", r))
+	}
+	return errors.Join(errs...)
+}
+
+// checkOrphans refuses to switch off a family that has a change pending: its host would be drained for nobody.
+func (i *Installer) checkOrphans(ctx context.Context, off []*crd) error {
+	if len(off) == 0 {
+		return nil
+	}
+	hosts, err := i.hosts(ctx)
+	if err != nil {
+		return err
+	}
+	var orphans []string
+	for _, host := range hosts {
+		for _, change := range host.Spec.Changes {
+			pending := change.State != maintenancev1.ChangeConfirmed || host.InStop(change.Name)
+			if pending && slices.ContainsFunc(off, func(definition *crd) bool { return definition.Spec.Names.Kind == change.Requestor.Kind }) {
+				orphans = append(orphans, fmt.Sprintf("%s (%s %s)", host.Name, change.Requestor.Kind, change.Requestor.Name))
+			}
+		}
+	}
+	if len(orphans) > 0 {
+		return fmt.Errorf("a family that would be off has changes pending on hosts %s: let them finish, or revert them", kube.Some(orphans))
+	}
+	return nil
+}
+
+// hosts returns none if the kind is not installed.
+func (i *Installer) hosts(ctx context.Context) ([]maintenancev1.HostMaintenance, error) {
+	var hosts maintenancev1.HostMaintenanceList
+	if err := i.client.List(ctx, &hosts); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("reading the hosts' maintenance: %w", err)
+	}
+	return hosts.Items, nil
+}
+
+// stopped names the hosts that are in a stop.
+func (i *Installer) stopped(ctx context.Context) ([]string, error) {
+	hosts, err := i.hosts(ctx)
+	var names []string
+	for _, host := range hosts {
+		if host.Status.Stop != nil {
+			names = append(names, host.Name)
+		}
+	}
+	return names, err
+}
