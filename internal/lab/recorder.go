@@ -164,3 +164,11 @@ func (r *recorder) ledger() Ledger {
 	}
 	return ledger
 }
+
+// ResetPeaks has the ledger's MaxHostsDown and MaxRacksDown start again from what is down now.
+func (l *Lab) ResetPeaks() {
+	r := l.recorder
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.maxHostsDown, r.maxRacks = r.down, len(r.downByRack)
+}

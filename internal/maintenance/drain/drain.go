@@ -63,7 +63,7 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenance
 		return nil, err
 	}
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return stays(pod, node.Name) || cameBack(pod, began) || (spec.Only != nil && spec.Only.Use(pod) == "")
+		return spared(pod, node.Name, spec) || cameBack(pod, began)
 	})
 	if refusals := describe(pods, func(pod *corev1.Pod) string { return refusal(pod, spec) }); len(refusals) > 0 {
 		return refusals, nil
