@@ -35,23 +35,28 @@ func newLabUpCommand() *cobra.Command {
 			}
 			err = supervisor.Spawn(cmd.Context(), cmd.ErrOrStderr(), options.ManagerBinary, "lab", "supervise", "--dir", dir,
 				"--hosts", strconv.Itoa(options.Hosts), "--racks", strconv.Itoa(options.Racks), "--dpus-per-host", strconv.Itoa(options.DPUsPerHost),
-				"--mode", flags.mode, "--hardware-time", options.HardwareTime.String())
+				"--bluefield-4-hosts", strconv.Itoa(options.BlueField4Hosts), "--mode", flags.mode, "--hardware-time", options.HardwareTime.String())
 			if err != nil {
 				return err
+			}
+			manifest := "dpu.yaml"
+			if options.BlueField4Hosts > 0 {
+				manifest = lab.MixedManifest
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), `The lab is ready. To provision its DPUs, and then stop it:
 
   export KUBECONFIG=%[1]s/%[2]s
-  %[1]s/%[3]s apply -f %[1]s/%[4]s/dpu.yaml
+  %[1]s/%[3]s apply -f %[1]s/%[4]s/%[5]s
   pitcrew status --wait
   pitcrew lab ledger --dir %[1]s
   pitcrew lab down --dir %[1]s
-`, quoted, lab.KubeconfigFile, lab.KubectlFile, lab.ManifestDir)
+`, quoted, lab.KubeconfigFile, lab.KubectlFile, lab.ManifestDir, manifest)
 			return err
 		},
 	}
 	addLabDirFlag(cmd, &flags.Dir)
 	flags.addTo(cmd, lab.DefaultHardwareTime)
+	cmd.Flags().IntVar(&flags.BlueField4Hosts, "bluefield-4-hosts", 0, "how many of the hosts have BlueField-4 cards; apply mixed.yaml then, in place of dpu.yaml")
 	return cmd
 }
 
@@ -72,6 +77,7 @@ func newLabSuperviseCommand() *cobra.Command {
 	}
 	addLabDirFlag(cmd, &flags.Dir)
 	flags.addTo(cmd, lab.DefaultHardwareTime)
+	cmd.Flags().IntVar(&flags.BlueField4Hosts, "bluefield-4-hosts", 0, "how many of the hosts have BlueField-4 cards; apply mixed.yaml then, in place of dpu.yaml")
 	return cmd
 }
 

@@ -81,6 +81,9 @@ func (l *Lab) startCard(hostIndex, index int, addr netip.AddrPort) error {
 		Addr: addr, Serial: fmt.Sprintf("MT26%05dX%02d", hostIndex+1, index+1),
 		TransferTime: times.transfer, RestartTime: times.armBoot,
 	}
+	if hostIndex < l.options.BlueField4Hosts {
+		config.Generation = redfish.BlueField4
+	}
 	if l.options.Card != nil {
 		l.options.Card(hostIndex, index, &config)
 	}

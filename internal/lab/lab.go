@@ -62,6 +62,8 @@ type Options struct {
 	DPUClusters int
 	// HostTrusted has the cards installed by agents on their hosts, and not through their BMCs.
 	HostTrusted bool
+	// BlueField4Hosts is how many of the hosts, from the first, have BlueField-4 cards.
+	BlueField4Hosts int
 	// HardwareTime is how long a flash and the reboot after it take together.
 	HardwareTime time.Duration
 	// MaxUnavailable is maxUnavailableDPUNodes in the manifests. Zero leaves the shipped default.
@@ -112,6 +114,10 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("a host has 1 to %d DPUs, not %d", MaxDPUsPerHost, o.DPUsPerHost)
 	case o.Hosts*o.DPUsPerHost > MaxDPUs:
 		return fmt.Errorf("a lab's DPU cluster holds %d DPUs, not %d", MaxDPUs, o.Hosts*o.DPUsPerHost)
+	case o.BlueField4Hosts < 0 || o.BlueField4Hosts > o.Hosts:
+		return fmt.Errorf("0 to %d hosts can have a BlueField-4, not %d", o.Hosts, o.BlueField4Hosts)
+	case o.BlueField4Hosts > 0 && o.HostTrusted:
+		return errors.New("a BlueField-4 needs zero-trust mode")
 	case o.HardwareTime <= 0:
 		return fmt.Errorf("the hardware time must be positive, not %s", o.HardwareTime)
 	}

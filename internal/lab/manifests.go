@@ -129,6 +129,11 @@ func (l *Lab) writeManifests() error {
 	if err := errors.Join(l.WriteManifest(ServicesManifest, values), l.WriteManifest(DeploymentManifest, values)); err != nil {
 		return err
 	}
+	if l.options.BlueField4Hosts > 0 {
+		if err := l.writeMixedManifest(values); err != nil {
+			return err
+		}
+	}
 	var decoded []*Manifests
 	for i, name := range []string{provisionManifest, upgradeManifest} {
 		values.Image = l.images[i]
