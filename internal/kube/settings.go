@@ -77,7 +77,7 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 	if s.Host = HostSettingsOf(config); s.Host != nil {
 		// DPUs go through their host's agent, and need only a name that the API server's certificate has.
 		s.APIServer = cmp.Or(s.APIServer, "https://kubernetes.default.svc")
-		if provisioning.Registry == nil {
+		if given := provisioning.Registry; given == nil || cmp.Or(given.LoadBalancerAddress, given.Address) == "" {
 			// This is the chart's Service, which a host's agent can look up.
 			s.Registry = "pitcrew-images." + config.Namespace + ".svc:8080"
 		}

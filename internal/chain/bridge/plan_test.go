@@ -129,3 +129,11 @@ func TestASharedPortStaysIfAnyOfItsInterfacesAsks(t *testing.T) {
 	annotated.Annotations = nil
 	assert.False(t, keeps(plain, annotated))
 }
+
+func TestAnUplinkIsRaisedToTheConfiguredMTUAndNeverLowered(t *testing.T) {
+	for found, want := range map[int]int{1500: 9000, 9216: 0} {
+		state := stateWith(&ovs.Port{Name: "p0", Bridge: ports.Bridge, MTU: found})
+		p := newPlanner(Bridge{UplinkMTU: 9000}, Objects{Interfaces: ports.Interfaces{physical("p0")}}, state, switchdev.Ports{})
+		assert.Equal(t, want, p.wanted(p.needs["p0"]).MTURequest)
+	}
+}

@@ -184,3 +184,14 @@ func TestANodeThatJoinsChangesNothingForTheOthers(t *testing.T) {
 	in.Config.Spec.Driver.Version = "7.1"
 	assert.NotEmpty(t, describe(t, in).Module.Spec.ModuleLoader.Container.Modprobe.Parameters)
 }
+
+func TestAMirrorMovesTheBaseImageAndLeavesTheModule(t *testing.T) {
+	for system, want := range map[string]string{jammy: "FROM mirror.test/library/ubuntu:22.04", rhcos: "FROM mirror.test/ubi9/ubi-minimal"} {
+		in := input(t, `version: "7.0"`, system)
+		plain := describe(t, in)
+		in.Images.Mirror = "mirror.test"
+		mirrored := describe(t, in)
+		assert.Contains(t, mirrored.Dockerfiles[0].Data[kmm.DockerfileKey], want)
+		assert.Equal(t, plain.Module, mirrored.Module)
+	}
+}
