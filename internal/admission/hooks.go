@@ -59,7 +59,7 @@ func provisioningHooks(r rules, warner *fields.Warner) []hook {
 		{resource: provisioning("dpuflavors"), whenDown: closed, handler: onWrite(warner, alone(validateFlavor))},
 		{resource: provisioning("dpudiscoveries"), whenDown: closed, handler: onWrite(warner, alone(validateDiscovery))},
 		{resource: provisioning("dpunodemaintenances"), whenDown: open, handler: onWrite(warner, alone(validateNodeMaintenance))},
-		{resource: provisioning("dpuclusters"), whenDown: open, handler: warnOnly(warner)},
+		{resource: provisioning("dpuclusters"), whenDown: open, handler: onWrite(warner, r.cluster)},
 		{resource: provisioning("bluefieldsoftwares"), whenDown: open, handler: warnOnly(warner)},
 		{resource: provisioning("dpuflavortemplates"), whenDown: open, handler: warnOnly(warner)},
 		{resource: operatorv1.GroupVersion.WithResource("dpfoperatorconfigs"), whenDown: open, handler: onWrite(warner, alone(r.operatorConfig))},

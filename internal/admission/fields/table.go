@@ -52,14 +52,7 @@ var provisioningKinds = []kind{
 			because("the address comes from the DPUDevice", "spec.bmcIP"),
 		),
 	},
-	{
-		name: "DPUCluster",
-		acts: under("spec", "maxNodes", "kubeconfig"),
-		inert: []inert{
-			{path: "spec.type", unless: "static", reason: "only static clusters are managed"},
-			{path: "spec.clusterEndpoint", reason: noKamaji},
-		},
-	},
+	{name: "DPUCluster", acts: under("spec", "type", "maxNodes", "kubeconfig", "clusterEndpoint")},
 	{
 		name: "DPUDevice",
 		acts: under("spec", "serialNumber", "bmcIp", "bmcPort", "bmcCredentialSecretName", "cluster", "psid", "opn", "numberOfPFs", "pf0Name"),

@@ -68,9 +68,9 @@ func Of(dpu *provisioningv1.DPU) client.ObjectKey {
 	return client.ObjectKey{Namespace: cmp.Or(dpu.Spec.Cluster.Namespace, dpu.Namespace), Name: dpu.Spec.Cluster.Name}
 }
 
-// Usable reports whether DPUs can join a cluster. Another vendor's may be Ready, but we have no connection to it.
+// Usable reports whether DPUs can join a cluster.
 func Usable(c *provisioningv1.DPUCluster) bool {
-	return c.Spec.Type == provisioningv1.StaticCluster && c.Status.Phase == provisioningv1.ClusterReady
+	return c.Status.Phase == provisioningv1.ClusterReady
 }
 
 // Changed reports whether an update to a cluster matters to the DPUs that are in it or look for one.

@@ -52,12 +52,10 @@ func newDPU(name string) *provisioningv1.DPU {
 func TestADPUGoesToTheFullestClusterThatCanTakeIt(t *testing.T) {
 	down, deleting := readyCluster("down", 9, 10), readyCluster("deleting", 9, 10)
 	down.Status.Phase, deleting.DeletionTimestamp = provisioningv1.ClusterNotReady, &metav1.Time{}
-	kamaji := readyCluster("kamaji", 9, 10)
-	kamaji.Spec.Type = provisioningv1.KamajiCluster
 	clusters := []provisioningv1.DPUCluster{
-		kamaji, down, deleting, readyCluster("full", 10, 10), readyCluster("big", 40, 100), readyCluster("small-b", 2, 4), readyCluster("small-a", 1, 2),
+		down, deleting, readyCluster("full", 10, 10), readyCluster("big", 40, 100), readyCluster("small-b", 2, 4), readyCluster("small-a", 1, 2),
 	}
-	for selected, want := range map[string]string{"": "small-a", "big": "big", "full": "", "down": "", "deleting": "", "kamaji": "", "unknown": ""} {
+	for selected, want := range map[string]string{"": "small-a", "big": "big", "full": "", "down": "", "deleting": "", "unknown": ""} {
 		dpu := newDPU("dpu")
 		if selected != "" {
 			dpu.Spec.Cluster.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"name": selected}}

@@ -1,4 +1,4 @@
-// Package cluster serves static DPUClusters: it connects to them, allocates
+// Package cluster serves DPUClusters: it connects to them, allocates
 // DPUs to them, and lets a DPU join and leave.
 package cluster
 

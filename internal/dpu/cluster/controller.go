@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -86,8 +88,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.disconnect(key)
 		return reconcile.Result{}, nil
 	}
-	if c.Spec.Type != provisioningv1.StaticCluster && c.Spec.Type != provisioningv1.KamajiCluster {
-		return reconcile.Result{}, nil // Another vendor's manager owns it.
+	if foreign(c) {
+		return r.follow(ctx, c, now)
 	}
 	if !r.allocator.synced() {
 		return reconcile.Result{RequeueAfter: countInterval}, nil
@@ -121,6 +123,24 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: again}, kube.UpdateStatus(ctx, r.Client, before, c)
 }
 
+func foreign(c *provisioningv1.DPUCluster) bool {
+	return c.Spec.Type != provisioningv1.StaticCluster && c.Spec.Type != provisioningv1.KamajiCluster
+}
+
+// follow connects to a cluster while another vendor's manager says that it is Ready, and writes nothing.
+func (r *reconciler) follow(ctx context.Context, c *provisioningv1.DPUCluster, now time.Time) (reconcile.Result, error) {
+	if !Usable(c) {
+		r.disconnect(client.ObjectKeyFromObject(c))
+		return reconcile.Result{}, nil
+	}
+	again, err := r.check(ctx, c, now)
+	if !Usable(c) {
+		ready := meta.FindStatusCondition(c.Status.Conditions, provisioningv1.DPUClusterCondReady)
+		log.FromContext(ctx).Info("Cannot use a cluster that its manager calls Ready", "cause", ready.Message)
+	}
+	return reconcile.Result{RequeueAfter: again}, err
+}
+
 func conditions(c *provisioningv1.DPUCluster, now time.Time) kube.Conditions {
 	return kube.Conditions{List: &c.Status.Conditions, Generation: c.Generation, Now: now}
 }
@@ -145,7 +165,11 @@ func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, no
 	}
 	if reason != "" {
 		r.disconnect(key)
-		notReady(provisioningv1.ClusterPending, reason, message)
+		phase := provisioningv1.ClusterPending
+		if reason == string(provisioningv1.ClusterCreating) {
+			phase = provisioningv1.ClusterCreating
+		}
+		notReady(phase, reason, message)
 		return 0, nil
 	}
 
@@ -154,7 +178,7 @@ func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, no
 		interval = healthyInterval
 	}
 	ready := meta.FindStatusCondition(c.Status.Conditions, provisioningv1.DPUClusterCondReady)
-	if early := r.probed.Early(key, now, interval); early > 0 && ready != nil && ready.ObservedGeneration == c.Generation {
+	if early := r.probed.Early(key, now, interval); early > 0 && (foreign(c) || ready != nil && ready.ObservedGeneration == c.Generation) {
 		return early, nil
 	}
 	lifetime := r.probes.Context()
@@ -173,7 +197,9 @@ func (r *reconciler) check(ctx context.Context, c *provisioningv1.DPUCluster, no
 	}
 	delete(r.failures, key)
 	c.Status.Phase, c.Status.Version = provisioningv1.ClusterReady, result.version
-	conditions(c, now).True(provisioningv1.DPUClusterCondCreated)
+	if c.Spec.Type == provisioningv1.StaticCluster {
+		conditions(c, now).True(provisioningv1.DPUClusterCondCreated)
+	}
 	conditions(c, now).True(provisioningv1.DPUClusterCondReady)
 	return healthyInterval, nil
 }
@@ -184,12 +210,15 @@ func (r *reconciler) kubeconfig(ctx context.Context, c *provisioningv1.DPUCluste
 	switch {
 	case err != nil:
 		return nil, "", "", err
-	case c.Spec.Type != provisioningv1.StaticCluster:
-		return nil, "TypeNotSupported", "only clusters of type static are supported", nil
-	case !kube.SettingsOf(config).StaticClusters:
+	case c.Spec.Type == provisioningv1.KamajiCluster && c.Spec.Kubeconfig == "":
+		if created := meta.FindStatusCondition(c.Status.Conditions, provisioningv1.DPUClusterCondCreated); created != nil && created.Status != metav1.ConditionTrue {
+			return nil, created.Reason, created.Message, nil
+		}
+		return nil, string(provisioningv1.ClusterCreating), "the control plane has no kubeconfig yet", nil
+	case c.Spec.Type == provisioningv1.StaticCluster && !kube.SettingsOf(config).StaticClusters:
 		return nil, "ManagerDisabled", "static clusters need spec.staticClusterManager.disable: false in the DPFOperatorConfig", nil
 	case c.Spec.Kubeconfig == "":
-		return nil, "KubeconfigMissing", "a static cluster needs spec.kubeconfig", nil
+		return nil, "KubeconfigMissing", "the cluster needs spec.kubeconfig", nil
 	}
 	secret, err := r.Secrets.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.Spec.Kubeconfig})
 	if apierrors.IsNotFound(err) {

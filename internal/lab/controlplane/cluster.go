@@ -100,8 +100,9 @@ func (p *ControlPlane) StartCluster(ctx context.Context, options ClusterOptions)
 }
 
 // RestartAPIServer kills the API server, and waits until the next one is ready.
-func (c *Cluster) RestartAPIServer(ctx context.Context) error {
-	if err := c.plane.restart(c.server); err != nil {
+// That one also gets the flags, which override earlier ones.
+func (c *Cluster) RestartAPIServer(ctx context.Context, args ...string) error {
+	if err := c.plane.restart(c.server, args); err != nil {
 		return err
 	}
 	return c.awaitReady(ctx)

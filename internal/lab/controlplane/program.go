@@ -13,9 +13,9 @@ const maxCrashes = 3
 // program is one part of the control plane, through all its restarts.
 type program struct {
 	name, binary string
-	args         []string
 
 	// The control plane's lock guards the rest.
+	args    []string
 	process *child.Process
 	// restarts is how often it is still started again after a crash.
 	restarts int
@@ -41,10 +41,11 @@ func (p *ControlPlane) keepUp(program *program) {
 }
 
 // restart kills a program and starts it again. That does not count as a crash.
-func (p *ControlPlane) restart(program *program) error {
+func (p *ControlPlane) restart(program *program, args []string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	program.process.Kill()
+	program.args = append(program.args, args...)
 	return p.launch(program)
 }
 
