@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNoRoom means that no cluster can take a DPU.
-var ErrNoRoom = errors.New("no static DPUCluster that matches the selector is Ready and has room")
+var ErrNoRoom = errors.New("no DPUCluster that matches the selector is Ready and has room")
 
 // Allocator assigns DPUs to clusters. It counts an assignment from the moment
 // that it makes it, so concurrent reconciles cannot overfill a cluster.
