@@ -202,7 +202,7 @@ func TestFieldsWithoutEffectDrawAWarning(t *testing.T) {
 		{"DPU", `{secureBoot: true, bmcIP: 127.0.0.1, nodeEffect: {applyOnLabelChange: false}}`, []string{"spec.bmcIP"}},
 		{"DPUSet", nest("dpuTemplate.spec.nodeEffect.applyOnLabelChange", "true"), nil},
 		{"DPUNodeMaintenance", nest("nodeEffect.applyOnLabelChange", "true"), []string{"spec.nodeEffect.applyOnLabelChange"}},
-		{"DPUCluster", `{type: kamaji, clusterEndpoint: {}}`, []string{"spec.type other than static", "spec.clusterEndpoint"}},
+		{"DPUCluster", `{type: kamaji, clusterEndpoint: {}}`, nil},
 		{"DPUDevice", `{serialNumber: MT78, values: {a: b}}`, []string{"spec.values"}},
 		{"DPUNode", `{nodeRebootMethod: null}`, []string{"spec.nodeRebootMethod.hostAgent"}},
 		{"DPUFlavor", `{configFiles: [{path: /a, raw: a}]}`, nil},

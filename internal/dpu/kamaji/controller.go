@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -135,14 +134,10 @@ func allowedBy(config *operatorv1.DPFOperatorConfig) error {
 		return problemf("ConfigMissing", "there is no DPFOperatorConfig named %s in the manager's namespace", operatorv1.ConfigName)
 	case config.Spec.KamajiClusterManager != nil && config.Spec.KamajiClusterManager.Disabled():
 		return problemf("ManagerDisabled", "spec.kamajiClusterManager.disable is set in the DPFOperatorConfig")
-	case paused(config):
+	case workload.Paused(config):
 		return problemf("Paused", "spec.overrides.paused is set in the DPFOperatorConfig")
 	}
 	return nil
-}
-
-func paused(config *operatorv1.DPFOperatorConfig) bool {
-	return config.Spec.Overrides != nil && ptr.Deref(config.Spec.Overrides.Paused, false)
 }
 
 // observeTenant sets Created and Upgraded, and names the Secret with the kubeconfig once it works.

@@ -16,6 +16,8 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 	kamajiv1 "github.com/pitcrew/pitcrew/internal/kube/thirdparty/kamaji"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/monitoring"
+	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
+	"github.com/pitcrew/pitcrew/internal/lab/labtest"
 )
 
 func TestAHostedClusterGetsAControlPlaneAndAnAddress(t *testing.T) {
@@ -86,4 +88,21 @@ func TestSomeoneElsesServiceIsNotHandedToKamaji(t *testing.T) {
 	r.create(&corev1.Service{ObjectMeta: named("web"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: 80}}}})
 	r.create(hosted("web"))
 	assert.Contains(t, r.awaitReason("web", "Ready", "NameTaken"), "Service web")
+}
+
+func TestAnotherVendorsClusterIsJoinedAndNeverWritten(t *testing.T) {
+	r := newRig(t)
+	kubeconfig, err := controlplane.Kubeconfig(labtest.DPUCluster(t, "vendor"), "vendor", "")
+	require.NoError(t, err)
+	r.putSecret("vendor", map[string]string{"admin.conf": string(kubeconfig)})
+	c := &provisioningv1.DPUCluster{ObjectMeta: named("vendor"), Spec: provisioningv1.DPUClusterSpec{Type: "example.com/hosted", Kubeconfig: "vendor"}}
+	r.create(c)
+	for _, phase := range []provisioningv1.ClusterPhase{provisioningv1.ClusterReady, provisioningv1.ClusterNotReady} {
+		c.Status.Phase = phase
+		require.NoError(t, r.api.Status().Update(t.Context(), c))
+		r.eventually(func(t *assert.CollectT) {
+			assert.Equal(t, phase == provisioningv1.ClusterReady, r.links.Get(client.ObjectKeyFromObject(c)) != nil)
+		})
+	}
+	assert.Equal(t, c.ResourceVersion, find[provisioningv1.DPUCluster](r, "vendor").ResourceVersion)
 }

@@ -31,7 +31,7 @@ func (t *tenant) hide() *corev1.Secret {
 	t.eventually(func(c *assert.CollectT) {
 		assert.NoError(c, client.IgnoreAlreadyExists(t.client.Create(t.Context(), secret)))
 	})
-	require.True(t, t.stores(secret.Name), "the search of etcd's files finds nothing at all")
+	t.awaitStored(secret.Name)
 	require.False(t, t.stores(text), "etcd has the plaintext")
 	return secret
 }

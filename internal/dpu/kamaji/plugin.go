@@ -52,7 +52,7 @@ func setupPlugin(mgr manager.Manager, env kube.Env, applier *workload.Applier) e
 // Reconcile applies the plugin. One that is switched off stays for as long as a cluster cannot be read without it.
 func (r pluginReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	config, err := r.OperatorConfig(ctx)
-	if err != nil || config == nil || config.DeletionTimestamp != nil || paused(config) {
+	if err != nil || config == nil || config.DeletionTimestamp != nil || workload.Paused(config) {
 		return reconcile.Result{}, err
 	}
 	set := workload.Set{Owner: config, Name: "kms"}

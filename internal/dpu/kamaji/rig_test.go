@@ -54,6 +54,7 @@ type rig struct {
 	*testing.T
 	api    client.Client
 	writes atomic.Int32
+	links  *remote.Clusters
 	stop   func()
 }
 
@@ -103,6 +104,7 @@ func (r *rig) restart() {
 	require.NoError(r, err)
 	env.Images = kube.Images{Own: "example.com/pitcrew:1", Mirror: "mirror.example"}
 	links := remote.NewClusters()
+	r.links = links
 	allocator, err := cluster.NewAllocator(r.Context(), mgr)
 	require.NoError(r, err)
 	require.NoError(r, cluster.Setup(mgr, env, cluster.NewConnections(links), allocator))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -141,6 +142,12 @@ func (r *rig) reportReady(name, version string) {
 	status := `{"status": {"kubeconfig": {"admin": {"secretName": "` + name + `-admin-kubeconfig"}},
 		"kubernetesResources": {"version": {"status": "Ready", "version": "` + version + `"}}}}`
 	require.NoError(r, r.api.Status().Patch(r.Context(), &kamajiv1.TenantControlPlane{ObjectMeta: named(name)}, client.RawPatch("application/merge-patch+json", []byte(status))))
+}
+
+// awaitStored allows for etcd, which does not sync here, to write its files.
+func (t *tenant) awaitStored(text string) {
+	t.Helper()
+	require.Eventually(t, func() bool { return t.stores(text) }, patience, 200*time.Millisecond, "etcd lacks %s", text)
 }
 
 // stores reports whether any of etcd's files has the text.

@@ -153,7 +153,8 @@ func TestSecretsOutlastARotationOfVaultsKey(t *testing.T) {
 	require.NoError(t, plane.server.RestartAPIServer(t.Context()))
 	after := plane.hide()
 	plane.assertReadable(before, after)
-	assert.True(t, plane.stores("vault:v1:") && plane.stores("vault:v2:"), "each version of the key has wrapped a data key")
+	plane.awaitStored("vault:v1:")
+	plane.awaitStored("vault:v2:")
 
 	r.configure(`{security: {vaultKMS: {disable: true}}}`)
 	r.awaitReason("vault", "EncryptionReady", "PluginDisabled")
