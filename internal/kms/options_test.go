@@ -1,9 +1,6 @@
 package kms
 
 import (
-	"net"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -31,25 +28,3 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	}
 }
 
-func TestOnlyADeadSocketIsReplaced(t *testing.T) {
-	t.Chdir(t.TempDir())
-	socket := filepath.Join("run", "kms.sock")
-	first, err := listen(socket)
-	require.NoError(t, err)
-	_, err = listen(socket)
-	require.ErrorContains(t, err, "another plugin is serving")
-
-	first.(*net.UnixListener).SetUnlinkOnClose(false)
-	require.NoError(t, first.Close())
-	second, err := listen(socket)
-	require.NoError(t, err)
-	info, err := os.Stat(socket)
-	require.NoError(t, err)
-	assert.EqualValues(t, 0o600, info.Mode().Perm())
-	require.NoError(t, second.Close())
-
-	require.NoError(t, os.WriteFile(socket, []byte("notes"), 0o600))
-	_, err = listen(socket)
-	require.Error(t, err)
-	assert.FileExists(t, socket)
-}

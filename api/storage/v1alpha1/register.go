@@ -1,0 +1,25 @@
+// Package v1alpha1 holds the kinds that give hosts volumes through devices that their DPUs emulate.
+//
+// +kubebuilder:object:generate=true
+// +groupName=storage.dpu.nvidia.com
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API group and version of the kinds in this package.
+var GroupVersion = schema.GroupVersion{Group: "storage.dpu.nvidia.com", Version: "v1alpha1"}
+
+// AddToScheme registers the kinds in this package.
+func AddToScheme(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion,
+		&DPUStorageVendor{}, &DPUStorageVendorList{}, &DPUStoragePolicy{}, &DPUStoragePolicyList{},
+		&DPUVolume{}, &DPUVolumeList{}, &DPUVolumeAttachment{}, &DPUVolumeAttachmentList{},
+		&Volume{}, &VolumeList{}, &VolumeAttachment{}, &VolumeAttachmentList{}, &SVVolumeAttachment{}, &SVVolumeAttachmentList{},
+	)
+	metav1.AddToGroupVersion(s, GroupVersion)
+	return nil
+}
