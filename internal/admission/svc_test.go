@@ -129,5 +129,5 @@ func TestDPFServiceExamplesAreAccepted(t *testing.T) {
 		}
 	}
 	assert.GreaterOrEqual(t, accepted, 14)
-	assert.Subset(t, warned, []string{"spec.dpus.blueFieldSoftware", "spec.template.spec.template.spec.pf.virtualNetwork"})
+	assert.Subset(t, warned, []string{"spec.template.spec.template.spec.pf.virtualNetwork"})
 }

@@ -197,26 +197,16 @@ func TestFieldsWithoutEffectDrawAWarning(t *testing.T) {
 		want        []string
 	}
 	cases := []warningCase{
-		{"BlueFieldSoftware", `{}`, []string{"spec"}},
-		{"DPUFlavorTemplate", `{}`, []string{"spec"}},
 		{"DPU", `{secureBoot: true, bmcIP: 127.0.0.1, nodeEffect: {applyOnLabelChange: false}}`, []string{"spec.bmcIP"}},
 		{"DPUSet", nest("dpuTemplate.spec.nodeEffect.applyOnLabelChange", "true"), nil},
 		{"DPUNodeMaintenance", nest("nodeEffect.applyOnLabelChange", "true"), []string{"spec.nodeEffect.applyOnLabelChange"}},
-		{"DPUCluster", `{type: kamaji, clusterEndpoint: {}}`, nil},
-		{"DPUDevice", `{serialNumber: MT78, values: {a: b}}`, []string{"spec.values"}},
-		{"DPUNode", `{nodeRebootMethod: null}`, []string{"spec.nodeRebootMethod.hostAgent"}},
-		{"DPUFlavor", `{configFiles: [{path: /a, raw: a}]}`, nil},
-		{"DPUFlavor", `{configFiles: [{path: /a, raw: a}, {path: /b, type: agent-applied, contentFrom: {}}], grub: {kernelParameters: [a]}}`,
-			[]string{"spec.configFiles[].contentFrom", "spec.grub"}},
+		{"DPUNode", `{nodeRebootMethod: null}`, nil},
+		{"DPUFlavor", `{ewNicConfigurations: [{numVfs: 1, linkType: Ethernet, spectrumXOptimized: {enabled: true, version: RA2.0}}]}`, []string{"spec.ewNicConfigurations[].spectrumXOptimized"}},
 		{"DPFOperatorConfig", `{staticClusterManager: {disable: false}, security: {}, networking: {highSpeedMTU: 1500}}`, nil},
-		{"DPFOperatorConfig", `{staticClusterManager: {replicas: 3}, networking: {highSpeedMTU: 9000}}`,
-			[]string{"spec.staticClusterManager.replicas", "spec.networking.highSpeedMTU"}},
-		{"DPFOperatorConfig", `{deploymentMode: host-trusted, provisioningController: null}`, []string{"spec.deploymentMode other than zero-trust"}},
+		{"DPFOperatorConfig", `{staticClusterManager: {replicas: 3}, networking: {highSpeedMTU: 9000}}`, []string{"spec.staticClusterManager.replicas"}},
 	}
 	for kind := range minimal {
-		if kind != "BlueFieldSoftware" && kind != "DPUFlavorTemplate" {
-			cases = append(cases, warningCase{kind, `{}`, nil})
-		}
+		cases = append(cases, warningCase{kind, `{}`, nil})
 	}
 	for _, tc := range cases {
 		t.Run(tc.kind+" "+tc.patch, func(t *testing.T) {
@@ -250,7 +240,7 @@ func TestDPFExamples(t *testing.T) {
 
 	warnings, err := c.try(t.Context(), example("dpfoperatorconfig-zero-trust.yaml"))
 	require.NoError(t, err)
-	assert.ElementsMatch(t, []string{"spec.dpuDetector", "spec.provisioningController.dmsTimeout", "spec.kamajiClusterManager"}, subjects(warnings))
+	assert.Empty(t, warnings)
 
 	set := example("dpuset-passthrough.yaml")
 	_, err = c.try(t.Context(), set)

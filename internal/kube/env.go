@@ -26,7 +26,9 @@ import (
 	noderesourcesv1 "github.com/pitcrew/pitcrew/api/noderesources/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 )
 
@@ -68,6 +70,8 @@ func NewScheme() *runtime.Scheme {
 	utilruntime.Must(operatorv1.AddToScheme(scheme))
 	utilruntime.Must(maintenancev1.AddToScheme(scheme))
 	utilruntime.Must(svcv1.AddToScheme(scheme))
+	utilruntime.Must(storagev1.AddToScheme(scheme))
+	utilruntime.Must(vpcv1.AddToScheme(scheme))
 	utilruntime.Must(nicv1.AddToScheme(scheme))
 	utilruntime.Must(gpuv1.AddToScheme(scheme))
 	utilruntime.Must(noderesourcesv1.AddToScheme(scheme))

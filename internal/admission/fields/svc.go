@@ -12,10 +12,9 @@ var svcKinds = []kind{
 		name: "DPUDeployment",
 		acts: slices.Concat(
 			under("spec", "services", "revisionHistoryLimit", "serviceChains.upgradePolicy", "serviceChains.switches[].serviceMTU"),
-			under("spec.dpus", "bfb", "flavor", "dpuSets", "nodeEffect", "dpuSetStrategy", "secureBoot"),
+			under("spec.dpus", "bfb", "blueFieldSoftware", "flavor", "flavorTemplate", "astraEnabled", "dpuSets", "nodeEffect", "dpuSetStrategy", "secureBoot"),
 			under("spec.serviceChains.switches[].ports[]", "service.name", "service.interface", "serviceInterface.matchLabels"),
 		),
-		inert: slices.Concat(installation("spec.dpus"), because(noTemplates, "spec.dpus.flavorTemplate")),
 	}.with(portIPAM("spec.serviceChains.switches[].ports[].service"), portIPAM("spec.serviceChains.switches[].ports[].serviceInterface")),
 	{name: "DPUService", acts: []string{"spec"}},
 	kind{name: "DPUServiceChain"}.with(clusterTemplate(), nodeTemplate("spec.template.spec"), chain("spec.template.spec.template.spec")),

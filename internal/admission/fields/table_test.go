@@ -54,7 +54,7 @@ func TestTheCompatibilityPageListsTheTable(t *testing.T) {
 	updated, err := UpdatePage(string(page))
 	require.NoError(t, err)
 	assert.Equal(t, updated, string(page), "run make generate")
-	assert.Contains(t, updated, "| `spec.deploymentMode` other than `zero-trust` | "+noHostTrusted+" |")
+	assert.Contains(t, updated, "| `spec.bmcIP` | the address comes from the DPUDevice |")
 }
 
 func TestAPageWithoutMarksIsRefused(t *testing.T) {

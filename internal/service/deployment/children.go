@@ -166,7 +166,8 @@ func (in inputs) sets(placement map[string]string, disruptive bool) []*provision
 			DPUSelector:       wanted.DPUSelector,
 			DPUDeviceSelector: wanted.DPUDeviceSelector,
 			DPUTemplate: provisioningv1.DPUTemplate{Annotations: wanted.DPUAnnotations, Spec: provisioningv1.DPUTemplateSpec{
-				BFB: provisioningv1.BFBReference{Name: dpus.BFB}, DPUFlavor: dpus.Flavor,
+				BFB: provisioningv1.BFBReference{Name: dpus.BFB}, BlueFieldSoftware: softwareReference(dpus.BlueFieldSoftware),
+				DPUFlavor: dpus.Flavor, DPUFlavorTemplate: dpus.FlavorTemplate,
 				AstraEnabled: dpus.AstraEnabled, SecureBoot: dpus.SecureBoot, Cluster: cluster,
 				NodeEffect: provisioningv1.NodeEffect{Action: dpus.NodeEffect, UpgradePolicy: provisioningv1.UpgradePolicy{
 					ApplyOnLabelChange: &disruptive, NodeMaintenanceAdditionalRequestors: slices.Clone(requestors),

@@ -29,7 +29,7 @@ import (
 // +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpudeployments/status;dpudeployments/finalizers,verbs=update
 // +kubebuilder:rbac:groups=svc.dpu.nvidia.com,resources=dpuservices;dpuserviceinterfaces;dpuservicechains,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpusets,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;dpuflavors,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=bfbs;bluefieldsoftwares;dpuflavors;dpuflavortemplates,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpus;dpuclusters;dpunodemaintenances,verbs=get;list;watch
 
 type reconciler struct{ kube.Env }
@@ -64,7 +64,10 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	for _, kind := range []client.Object{&svcv1.DPUService{}, &svcv1.DPUServiceInterface{}, &svcv1.DPUServiceChain{}, &provisioningv1.DPUSet{}} {
 		b = b.Watches(kind, byOwner)
 	}
-	for _, kind := range []client.Object{&provisioningv1.BFB{}, &provisioningv1.DPUFlavor{}, &svcv1.DPUServiceTemplate{}, &svcv1.DPUServiceConfiguration{}} {
+	for _, kind := range []client.Object{
+		&provisioningv1.BFB{}, &provisioningv1.BlueFieldSoftware{}, &provisioningv1.DPUFlavor{}, &provisioningv1.DPUFlavorTemplate{},
+		&svcv1.DPUServiceTemplate{}, &svcv1.DPUServiceConfiguration{},
+	} {
 		b = b.Watches(kind, inNamespace)
 	}
 	return b.Complete(kube.Quietly(&reconciler{Env: env}))

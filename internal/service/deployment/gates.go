@@ -19,6 +19,9 @@ type inputs struct {
 	*svcv1.DPUDeployment
 	bfb    *provisioningv1.BFB
 	flavor *provisioningv1.DPUFlavor
+	// software takes the place of bfb, and flavorTemplate that of flavor.
+	software       *provisioningv1.BlueFieldSoftware
+	flavorTemplate *provisioningv1.DPUFlavorTemplate
 	// templates and configurations go by the key in spec.services.
 	templates      map[string]*svcv1.DPUServiceTemplate
 	configurations map[string]*svcv1.DPUServiceConfiguration
@@ -77,21 +80,7 @@ func usableInterfaces(c *svcv1.DPUServiceConfiguration) verdict {
 
 // prerequisites says whether all that the deployment refers to is there and Ready.
 func (in inputs) prerequisites() verdict {
-	dpus := in.Spec.DPUs
-	if dpus.BFB == "" || dpus.Flavor == "" {
-		return because(svcv1.ReasonFailure, "blueFieldSoftware and flavorTemplate are not supported; name a bfb and a flavor")
-	}
-	v := in.described()
-	if in.flavor == nil {
-		v = v.and(waitFor("DPUFlavor %s does not exist", dpus.Flavor))
-	}
-	if in.bfb == nil {
-		v = v.and(waitFor("BFB %s does not exist", dpus.BFB))
-	} else {
-		image := standing("BFB", in.bfb, in.bfb.Status.Conditions, provisioningv1.BFBCondReady)
-		image.passing = in.bfb.Status.Phase != provisioningv1.BFBError
-		v = v.and(image)
-	}
+	v := in.described().and(in.flavorExists()).and(in.imageReady())
 	for _, template := range in.templates {
 		chart := standing("DPUServiceTemplate", template, template.Status.Conditions, svcv1.ConditionReady)
 		if !chart.met() {
@@ -105,7 +94,7 @@ func (in inputs) prerequisites() verdict {
 // versions checks the image against what each chart asks for.
 func (in inputs) versions() verdict {
 	var v verdict
-	doca := in.bfb.Status.Versions.DOCA
+	doca := in.doca()
 	for _, template := range in.templates {
 		text, constrained := template.Status.Versions[svcv1.DOCAVersionAnnotation]
 		if !constrained {
@@ -115,7 +104,7 @@ func (in inputs) versions() verdict {
 		if err != nil {
 			v = v.and(because(svcv1.ReasonError, "the chart of DPUServiceTemplate %s has %s %q, which is no version constraint", template.Name, svcv1.DOCAVersionAnnotation, text))
 		} else if version := releaseOf(doca); version == nil || !constraint.Check(version) {
-			v = v.and(because(svcv1.ReasonError, "the chart of DPUServiceTemplate %s needs DOCA %s, and BFB %s has %q", template.Name, text, in.bfb.Name, doca))
+			v = v.and(because(svcv1.ReasonError, "the chart of DPUServiceTemplate %s needs DOCA %s, and %s has %q", template.Name, text, in.imageName(), doca))
 		}
 	}
 	return v
@@ -130,7 +119,7 @@ func releaseOf(doca string) *semver.Version {
 
 // resources checks that the services on a DPU fit in what the flavor leaves for them.
 func (in inputs) resources() verdict {
-	spec := in.flavor.Spec
+	spec := in.flavorResources()
 	if len(spec.DPUResources) == 0 {
 		return verdict{}
 	}
@@ -149,7 +138,7 @@ func (in inputs) resources() verdict {
 	for name, amount := range needed {
 		free := spec.DPUResources[name].DeepCopy()
 		if free.Sub(spec.SystemReservedResources[name]); amount.Cmp(free) > 0 {
-			v = v.and(because(svcv1.ReasonFailure, "the services need %s of %s, and DPUFlavor %s leaves them %s", &amount, name, in.flavor.Name, &free))
+			v = v.and(because(svcv1.ReasonFailure, "the services need %s of %s, and %s leaves them %s", &amount, name, in.flavorName(), &free))
 		}
 	}
 	return v

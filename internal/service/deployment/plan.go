@@ -45,7 +45,7 @@ func makePlan(in inputs, have children, inUse func(revision string) bool) (*plan
 		}
 		chosen[key] = &dependency{Name: service.Name, Namespace: service.Namespace}
 		p.services, p.interfaces = append(p.services, service), append(p.interfaces, interfaces...)
-		p.placement[placementLabel(in.DPUDeployment, key, service.Spec.DeployInCluster)] = service.Name
+		p.placement[placementKey(service, placementLabel(in.DPUDeployment, key, service.Spec.DeployInCluster))] = service.Name
 		if in.configurations[key].Spec.UpgradePolicy.ShouldApplyNodeEffect() && othersInUse(have.revisionsOf(key), service.Name, inUse) {
 			p.disruptive = true
 		}
@@ -91,6 +91,7 @@ func planService(in inputs, key string, have children, chosen map[string]*depend
 	build := func(name string) (*svcv1.DPUService, []*svcv1.DPUServiceInterface) {
 		service, interfaces := in.service(key, name, chartValues)
 		service.Spec.HelmChart.Source.ReleaseName = releaseName(service, revisions)
+		have.inherit(service, interfaces)
 		return service, interfaces
 	}
 	name, sequence := choose(revisions, func(s *svcv1.DPUService) bool {
@@ -196,6 +197,7 @@ func planChain(in inputs, have children) *svcv1.DPUServiceChain {
 		name = freshName(in.DPUDeployment, in.Name, version, func(name string) bool { return named(have.chains, name) != nil })
 	}
 	chain := in.chain(name)
+	have.inheritChain(chain)
 	chain.Annotations[svcv1.DPUServiceChainVersionKey], chain.Annotations[sequenceAnnotation] = version, sequence
 	return chain
 }

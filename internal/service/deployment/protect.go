@@ -23,6 +23,12 @@ func (v *visit) gather(ctx context.Context) (err error) {
 	if v.flavor, err = claim[provisioningv1.DPUFlavor](ctx, v, v.Spec.DPUs.Flavor); err != nil {
 		return err
 	}
+	if v.software, err = claim[provisioningv1.BlueFieldSoftware](ctx, v, v.Spec.DPUs.BlueFieldSoftware); err != nil {
+		return err
+	}
+	if v.flavorTemplate, err = claim[provisioningv1.DPUFlavorTemplate](ctx, v, v.Spec.DPUs.FlavorTemplate); err != nil {
+		return err
+	}
 	v.templates, v.configurations = map[string]*svcv1.DPUServiceTemplate{}, map[string]*svcv1.DPUServiceConfiguration{}
 	for _, key := range v.keys() {
 		template, err := claim[svcv1.DPUServiceTemplate](ctx, v, v.Spec.Services[key].ServiceTemplate)
@@ -74,6 +80,10 @@ func (v *visit) refersTo(object client.Object) bool {
 		return name == v.Spec.DPUs.BFB || slices.ContainsFunc(v.have.sets, func(s *provisioningv1.DPUSet) bool { return s.Spec.DPUTemplate.Spec.BFB.Name == name })
 	case *provisioningv1.DPUFlavor:
 		return name == v.Spec.DPUs.Flavor || slices.ContainsFunc(v.have.sets, func(s *provisioningv1.DPUSet) bool { return s.Spec.DPUTemplate.Spec.DPUFlavor == name })
+	case *provisioningv1.BlueFieldSoftware:
+		return name == v.Spec.DPUs.BlueFieldSoftware || slices.ContainsFunc(v.have.sets, func(s *provisioningv1.DPUSet) bool { return softwareOf(s) == name })
+	case *provisioningv1.DPUFlavorTemplate:
+		return name == v.Spec.DPUs.FlavorTemplate || slices.ContainsFunc(v.have.sets, func(s *provisioningv1.DPUSet) bool { return s.Spec.DPUTemplate.Spec.DPUFlavorTemplate == name })
 	case *svcv1.DPUServiceTemplate:
 		return slices.ContainsFunc(services, func(s svcv1.DPUDeploymentServiceConfiguration) bool { return s.ServiceTemplate == name })
 	default:
@@ -86,7 +96,10 @@ func (v *visit) release(ctx context.Context, keep func(client.Object) bool) erro
 	label := consumerLabel(v.DPUDeployment)
 	var claimed []client.Object
 	var errs []error
-	for _, kind := range []client.ObjectList{&provisioningv1.BFBList{}, &provisioningv1.DPUFlavorList{}, &svcv1.DPUServiceTemplateList{}, &svcv1.DPUServiceConfigurationList{}} {
+	for _, kind := range []client.ObjectList{
+		&provisioningv1.BFBList{}, &provisioningv1.BlueFieldSoftwareList{}, &provisioningv1.DPUFlavorList{}, &provisioningv1.DPUFlavorTemplateList{},
+		&svcv1.DPUServiceTemplateList{}, &svcv1.DPUServiceConfigurationList{},
+	} {
 		errs = append(errs, list(ctx, v.Client, kind, &claimed, client.InNamespace(v.inputs.Namespace), client.HasLabels{label}))
 	}
 	for _, object := range slices.DeleteFunc(claimed, keep) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -115,10 +114,10 @@ func (v *visit) holdSets(ctx context.Context, p *plan, cause verdict) error {
 // preparingMessage goes to every host, so it leaves the details, which change often, to the deployment's status.
 func (v *visit) preparingMessage() string {
 	what := "its services to be installed"
-	if v.bfb == nil || !meta.IsStatusConditionTrue(v.bfb.Status.Conditions, provisioningv1.BFBCondReady) {
-		what = "BFB " + v.Spec.DPUs.BFB
-	} else if v.flavor == nil {
-		what = "DPUFlavor " + v.Spec.DPUs.Flavor
+	if !v.imageReady().met() {
+		what = v.imageName()
+	} else if !v.flavorExists().met() {
+		what = v.flavorName()
 	}
 	return "DPUDeployment " + v.inputs.Namespace + "/" + v.Name + " is waiting for " + what
 }
@@ -129,7 +128,8 @@ func (v *visit) willStop(set *provisioningv1.DPUSet, p *plan) bool {
 	if set.DeletionTimestamp != nil || !slices.ContainsFunc(wants.DPUSets, func(s svcv1.DPUSet) bool { return v.Name+"-"+s.NameSuffix == set.Name }) {
 		return false
 	}
-	reflash := has.BFB.Name != wants.BFB || has.DPUFlavor != wants.Flavor || !equality.Semantic.DeepEqual(has.SecureBoot, wants.SecureBoot)
+	reflash := has.BFB.Name != wants.BFB || softwareOf(set) != wants.BlueFieldSoftware ||
+		has.DPUFlavor != wants.Flavor || has.DPUFlavorTemplate != wants.FlavorTemplate || !equality.Semantic.DeepEqual(has.SecureBoot, wants.SecureBoot)
 	if reflash && wants.DPUSetStrategy.Type == provisioningv1.RollingUpdateStrategyType {
 		return true
 	}

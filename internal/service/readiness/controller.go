@@ -16,9 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -99,6 +101,7 @@ func setup(ctx context.Context, mgr manager.Manager, r *reconciler) error {
 		Watches(&svcv1.DPUDeployment{}, all, builder.WithPredicates(kube.Changed(func(old, updated *svcv1.DPUDeployment) bool {
 			return old.DeletionTimestamp.IsZero() != updated.DeletionTimestamp.IsZero()
 		}))).
+		Watches(&operatorv1.DPFOperatorConfig{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&provisioningv1.DPUCluster{}, all, builder.WithPredicates(kube.Changed(func(old, updated *provisioningv1.DPUCluster) bool {
 			return old.Status.Phase != updated.Status.Phase || !maps.Equal(old.Labels, updated.Labels)
 		}))).

@@ -45,6 +45,13 @@ func (v *visit) markNode(ctx context.Context) error {
 	})
 	// Losing sight of a DPU cluster says nothing of its pods, and must not close a whole fleet to work.
 	blind := slices.ContainsFunc(v.cards, func(c card) bool { return c.view == nil })
+	config, err := v.OperatorConfig(ctx)
+	if err != nil {
+		return err
+	}
+	if !kube.SettingsOf(config).ReadyTaints {
+		down, blind = false, false
+	}
 	switch tainted := slices.ContainsFunc(node.Spec.Taints, isOurTaint); {
 	case down && !tainted:
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: svcv1.DPUReadyTaint, Effect: corev1.TaintEffectNoSchedule})
@@ -61,7 +68,7 @@ func (v *visit) markNode(ctx context.Context) error {
 			}
 		}
 	}
-	err := kube.Patch(ctx, v.Client, v.node, node)
+	err = kube.Patch(ctx, v.Client, v.node, node)
 	v.node = node
 	return client.IgnoreNotFound(err)
 }

@@ -23,7 +23,7 @@ import (
 
 const (
 	// NodeDriverName is that of the node driver's DaemonSet and ServiceAccount, in DPU clusters.
-	NodeDriverName   = "pitcrew-storage-node"
+	NodeDriverName    = "pitcrew-storage-node"
 	appliedAnnotation = "pitcrew.dev/applied"
 )
 

@@ -21,7 +21,9 @@ func (r policyReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 	}
 	failure := r.served(policy)
 	if policy.DeletionTimestamp != nil {
-		failure = r.unused(ctx, policy, func(v *storagev1.DPUVolume) bool { return v.Spec.DPUStoragePolicyName == policy.Name && v.Status.State != nil })
+		failure = r.unused(ctx, policy, func(v *storagev1.DPUVolume) bool {
+			return v.Spec.DPUStoragePolicyName == policy.Name && v.Status.State != nil
+		})
 		if failure == nil {
 			return reconcile.Result{}, r.setFinalizer(ctx, policy, storagev1.DPUStoragePolicyFinalizer, controllerutil.RemoveFinalizer)
 		}

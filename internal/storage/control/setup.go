@@ -151,4 +151,3 @@ func onNamesake[T client.Object](s shared, kind T, suffix string) source.Source 
 		return kube.Request(object.GetNamespace(), strings.TrimSuffix(object.GetName(), suffix))
 	})
 }
-

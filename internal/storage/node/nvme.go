@@ -69,7 +69,9 @@ func (v *visit) reserve(ctx context.Context, n nvme) (snap.Function, error) {
 	}
 	for n.namespace == nil && (attrs.NVMeNsID == 0 ||
 		slices.ContainsFunc(n.subsystem.Namespaces, func(other snap.Namespace) bool { return other.ID == attrs.NVMeNsID }) ||
-		slices.ContainsFunc(v.others, func(other storagev1.VolumeAttachmentStatusDPU) bool { return other.BdevAttrs.NVMeNsID == attrs.NVMeNsID })) {
+		slices.ContainsFunc(v.others, func(other storagev1.VolumeAttachmentStatusDPU) bool {
+			return other.BdevAttrs.NVMeNsID == attrs.NVMeNsID
+		})) {
 		attrs.NVMeNsID++
 	}
 	if v.attachment.Spec.HotplugFunction {
