@@ -3,7 +3,9 @@ dpu:
   - noderesources.dpu.nvidia.com
   - operator.dpu.nvidia.com
   - provisioning.dpu.nvidia.com
+  - storage.dpu.nvidia.com
   - svc.dpu.nvidia.com
+  - vpc.dpu.nvidia.com
 nic:
   - mellanox.com
 gpu:

@@ -6,14 +6,6 @@ metadata:
 rules:
 - apiGroups:
   - ""
-  resources:
-  - configmaps
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ""
   resourceNames:
   - bmc-login-failures
   resources:
@@ -31,6 +23,18 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - serviceaccounts
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -73,7 +77,13 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - serviceaccounts
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
   verbs:
   - create
   - delete
@@ -82,11 +92,11 @@ rules:
   - patch
   - watch
 - apiGroups:
-  - ""
+  - apps
   resources:
-  - serviceaccounts/token
+  - deployments
   verbs:
-  - create
+  - get
 - apiGroups:
   - argoproj.io
   resources:
@@ -103,6 +113,26 @@ rules:
   - get
   - list
   - update
+  - watch
+- apiGroups:
+  - kamaji.clastix.io
+  resources:
+  - tenantcontrolplanes
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - monitoring.coreos.com
+  resources:
+  - servicemonitors
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
   - watch
 - apiGroups:
   - noderesources.dpu.nvidia.com
@@ -140,6 +170,7 @@ rules:
   - bfbs
   - bluefieldsoftwares
   - dpuclusters
+  - dpuflavortemplates
   - dpunodemaintenances
   verbs:
   - get
@@ -172,7 +203,6 @@ rules:
   - provisioning.dpu.nvidia.com
   resources:
   - dpudiscoveries
-  - dpuflavortemplates
   verbs:
   - get
   - list
@@ -230,6 +260,27 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - storage.dpu.nvidia.com
+  resources:
+  - dpustoragepolicies
+  - dpustoragevendors
+  - dpuvolumeattachments
+  - dpuvolumes
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - storage.dpu.nvidia.com
+  resources:
+  - dpustoragepolicies/status
+  - dpustoragevendors/status
+  - dpuvolumeattachments/status
+  - dpuvolumes/status
+  verbs:
+  - update
 - apiGroups:
   - svc.dpu.nvidia.com
   resources:

@@ -100,6 +100,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		controllerutil.AddFinalizer(c, provisioningv1.DPUClusterFinalizer)
 	} else if count == 0 {
 		controllerutil.RemoveFinalizer(c, provisioningv1.DPUClusterFinalizer)
+		controllerutil.RemoveFinalizer(c, provisioningv1.DPUClusterInternalFinalizer) // Only DPF puts it on.
 	}
 	if len(c.Finalizers) != len(before.Finalizers) {
 		return reconcile.Result{}, client.IgnoreNotFound(kube.Patch(ctx, r.Client, before, c))
