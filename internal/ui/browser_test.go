@@ -3,8 +3,10 @@ package ui
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +18,8 @@ import (
 )
 
 const patience = 2 * time.Minute
+
+var screenshots = flag.String("screenshots", "", "folder to save pictures of the page in")
 
 // browser is one tab of a headless Chromium, driven by the DevTools protocol over a pipe.
 type browser struct {
@@ -183,8 +187,11 @@ func (b *browser) unnamedControls() []string {
 	return roles
 }
 
-func (b *browser) screenshot(path string) {
+func (b *browser) screenshot(name string) {
+	if *screenshots == "" {
+		return
+	}
 	var shot struct{ Data []byte }
 	b.call("Page.captureScreenshot", params{"format": "png"}, &shot)
-	require.NoError(b.t, os.WriteFile(path, shot.Data, 0o600))
+	require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), shot.Data, 0o600))
 }

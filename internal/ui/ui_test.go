@@ -3,22 +3,22 @@ package ui
 import (
 	"context"
 	"errors"
-	"flag"
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/fleet"
@@ -27,9 +27,10 @@ import (
 	"github.com/pitcrew/pitcrew/internal/why"
 )
 
-var screenshots = flag.String("screenshots", "", "folder to save pictures of the page with 1,000 hosts in")
-
-func TestMain(m *testing.M) { os.Exit(labtest.Main(m)) }
+func TestMain(m *testing.M) {
+	log.SetLogger(logr.Discard())
+	os.Exit(labtest.Main(m))
+}
 
 func listen(t *testing.T) *Server {
 	s, err := Listen(Options{Address: "127.0.0.1:0", Cluster: "example"})
@@ -98,6 +99,7 @@ func TestThePageFollowsAClusterAndKeepsMarkupAsText(t *testing.T) {
 	b.awaitText("#host", "Failed: "+markup)
 	b.awaitText("#host", "Test "+markup)
 	b.awaitText("#causes", "no manager has ever run")
+	b.screenshot("markup")
 	assert.Equal(t, "0", b.value(`all("main img, main script, #host b").length`))
 	assert.Equal(t, "pitcrew: 1 blocked", b.value("document.title"))
 	assert.Empty(t, b.complaints)
@@ -114,17 +116,12 @@ func TestThePageFollowsAClusterAndKeepsMarkupAsText(t *testing.T) {
 func TestAThousandHostsCanBeReadAndWorkedByKeyboard(t *testing.T) {
 	b, objects := newBrowser(t), midRollout(time.Now())
 	s := showing(t, objects)
-	shoot := func(name string) {
-		if *screenshots != "" {
-			b.screenshot(filepath.Join(*screenshots, name+".png"))
-		}
-	}
 	b.open(s.URL())
 	b.await(`[".rack", "#map .cell", "#map .blocked", "#map .queued", "#timeline rect", ".cause"].map((s) => all(s).length)`, "25,1000,3,400,600,2")
 	assert.Equal(t, "rack-1,rack-2,rack-3", b.value(`all(".rack").slice(0, 3).map((r) => r.ariaLabel)`))
 	b.awaitText("#timeline-summary", "600 stops")
 	b.awaitText("#policies", "50 allowed")
-	shoot("fleet")
+	b.screenshot("fleet")
 
 	const focused = "document.activeElement.dataset.key"
 	b.value(`q("#search").focus()`)
@@ -147,7 +144,7 @@ func TestAThousandHostsCanBeReadAndWorkedByKeyboard(t *testing.T) {
 	b.await(`all("#map .cell:not(.dim)").map((c) => c.dataset.key)`, "gpu-0571,gpu-0588")
 	b.value(`q("#causes button").click()`)
 	b.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": "dark"}}}, nil)
-	shoot("host")
+	b.screenshot("host")
 	b.press("Escape")
 	b.await(focused, "gpu-0571")
 
@@ -164,7 +161,7 @@ func TestAThousandHostsCanBeReadAndWorkedByKeyboard(t *testing.T) {
 
 	b.resize(400, 900)
 	b.await("document.documentElement.scrollWidth", "400")
-	shoot("narrow")
+	b.screenshot("narrow")
 	assert.Empty(t, b.complaints)
 }
 

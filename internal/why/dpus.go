@@ -30,6 +30,10 @@ func (w *World) refineDPU(f *finding) {
 		for _, config := range w.Configs {
 			f.next = append(f.next, refOf(fleet.KindConfig, config))
 		}
+	case f.Reason == "NoDPUCluster":
+		for _, cluster := range w.Clusters {
+			f.next = append(f.next, refOf(fleet.KindDPUCluster, cluster))
+		}
 	case f.Reason == "BMCError":
 		f.next = append(f.next, Ref{Kind: fleet.KindDevice, Namespace: dpu.Namespace, Name: dpu.Spec.DPUDeviceName})
 	case f.Reason == string(maintenancev1.WaitCustomActionFailed) || f.Reason == provisioningv1.ReasonRebootScriptFailed:
