@@ -10,12 +10,15 @@ GOLANGCI_LINT  := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS   := -X github.com/pitcrew/pitcrew/internal/version.Version=$(VERSION)
+IMAGE     ?= ghcr.io/pitcrew/pitcrew
+CHARTS    ?= oci://ghcr.io/pitcrew/charts
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
+.PHONY: image push-image chart completions release
 .PHONY: help build build-agent demo test lint vet generate generate-api generate-rbac generate-docs verify-generated verify-tidy compat test-root
 
 help: ## List the targets
@@ -25,7 +28,31 @@ build: ## Build bin/pitcrew
 	go build -ldflags '$(LDFLAGS)' -o bin/pitcrew ./cmd/pitcrew
 
 build-agent: ## Build bin/pitcrew-linux-arm64, which the manager serves to DPUs
-	GOOS=linux GOARCH=arm64 go build -ldflags '-s -w $(LDFLAGS)' -o bin/pitcrew-linux-arm64 ./cmd/pitcrew
+	$(call build-linux,arm64)
+
+# The same commit and Go version give the same bytes.
+build-linux = GOOS=linux GOARCH=$(1) go build -trimpath -buildvcs=false -ldflags '-s -w $(LDFLAGS)' -o bin/pitcrew-linux-$(1) ./cmd/pitcrew
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+TAG = $(subst +,_,$(VERSION))
+
+image: build-agent ## Build bin/pitcrew-image.tar, an OCI archive of IMAGE for amd64 and arm64
+	$(call build-linux,amd64)
+	go run ./hack/image -name '$(IMAGE):$(TAG)' -created $(SOURCE_DATE_EPOCH) -output bin/pitcrew-image.tar
+
+push-image: image ## Build the image, and push it as IMAGE
+	go run ./hack/image -name '$(IMAGE):$(TAG)' -created $(SOURCE_DATE_EPOCH) -push
+
+chart: ## Package the Helm chart into bin/chart (needs helm)
+	rm -rf bin/chart
+	helm package deploy/chart --destination bin/chart --app-version '$(TAG)' $(if $(filter v%,$(VERSION)),--version '$(VERSION:v%=%)')
+
+completions: build ## Write shell completions into bin/completions
+	mkdir -p bin/completions
+	for shell in bash zsh fish; do bin/pitcrew completion $$shell >bin/completions/pitcrew.$$shell || exit; done
+
+release: push-image chart ## Publish the tagged commit: image, chart and binaries (needs helm and goreleaser)
+	helm push bin/chart/*.tgz '$(CHARTS)'
+	goreleaser release --clean
 
 demo: build ## Set up a simulated fleet, and upgrade it
 	bin/pitcrew lab demo
@@ -34,8 +61,8 @@ test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run 
 	go run ./cmd/pitcrew lab assets
 	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
-test-root: ## Run, as root, the tests that send packets through Open vSwitch
-	go test -tags root -timeout 15m $(TESTFLAGS) ./internal/chain/... ./internal/hardware/ovs/...
+test-root: ## Run, as root, the tests on Open vSwitch and on real kubelets
+	go test -tags root -timeout 30m $(TESTFLAGS) ./internal/chain/... ./internal/hardware/ovs/... ./internal/lab/nodes/...
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	$(GOLANGCI_LINT) run $(PACKAGES)

@@ -19,7 +19,7 @@ import (
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return exitCode(newRootCommand().ExecuteContext(ctx))
+	return exitCode(adaptToName(newRootCommand(), os.Args).ExecuteContext(ctx))
 }
 
 func newRootCommand() *cobra.Command {
