@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,8 +28,6 @@ type members struct {
 	// renderings is shared with the summaries, which are woken when one is refused.
 	renderings *lru.Cache
 	summaries  *kube.Waker
-	// handedOver has, by device, the UID of a DPU whose agent can serve the next.
-	handedOver sync.Map
 }
 
 // member is a device with all that concerns its DPU. Any of the objects may be nil.

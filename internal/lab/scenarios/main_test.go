@@ -20,6 +20,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
 )
 
@@ -28,9 +29,13 @@ const (
 	wrongPasswordHost = iota
 	oldFirmwareHost
 	smallCardHost
+	// The next two make a mixed pair.
+	otherSmallCardHost
+	largeCardHost
+	stuckSettingHost
 	firstOrdinaryHost
 
-	hostCount      = 66
+	hostCount      = 74
 	hardwareTime   = 5 * time.Second
 	quietTime      = 2 * time.Second
 	drainDeadline  = 15 * time.Second
@@ -101,6 +106,11 @@ func startWorld() error {
 		ManagerBinary:    self,
 		ManagerArgs:      []string{"--join-token-ttl", joinTokenTTL.String()},
 		InterceptManager: world.killer.wrap,
+		Arm: func(host, _ int, c *arm.Config) {
+			if host == stuckSettingHost {
+				c.Firmware.Stuck = []string{"NUM_OF_VFS"}
+			}
+		},
 		Card: func(host, card int, c *bmc.Config) {
 			if card > 0 {
 				return
@@ -110,7 +120,7 @@ func startWorld() error {
 				c.Password, c.Firmware = otherPassword, bmc.OldFirmware
 			case oldFirmwareHost:
 				c.Firmware = bmc.OldFirmware
-			case smallCardHost:
+			case smallCardHost, otherSmallCardHost:
 				c.MemoryGiB = 16
 			}
 		},

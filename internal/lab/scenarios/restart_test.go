@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -56,6 +57,8 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 func TestManagerDyingAfterEveryWriteRepeatsNothingAndLeavesNothing(t *testing.T) {
 	f := newFleet(t, 1)
 	f.await("the card has been discovered", func() bool { return len(f.device(0).Status.Conditions) > 0 })
+	f.useTemplate(vfsTemplate)
+	f.setValues(0, `{"vfs": 4}`)
 	awaitQuiet(t)
 	labels := f.node(0).Labels
 	var delivered atomic.Int32
@@ -85,8 +88,16 @@ func TestManagerDyingAfterEveryWriteRepeatsNothingAndLeavesNothing(t *testing.T)
 	}
 	f.apply()
 	check(1)
+	// The drain is held up, so that both edits are in before the host's turn.
+	budget, _ := f.protect(0)
 	f.useImage(1)
+	f.setValues(0, `{"vfs": 8}`)
+	f.await("the new flavor exists", func() bool { return len(f.generatedFlavors(0)) == 2 })
+	require.NoError(t, world.api.Delete(t.Context(), budget))
 	check(2)
+	assert.Equal(t, "8", f.hosts[0].Cards[0].Arm.NVConfig(0)["NUM_OF_VFS"])
+	assert.True(t, meta.IsStatusConditionTrue(f.dpuConditions(), provisioningv1.DPUCondPreInstall))
+	f.await("the old flavor is gone", func() bool { return len(f.generatedFlavors(0)) == 1 })
 	f.expectImage(0, 1)
 	assert.Greater(t, world.killer.kills.Load(), int32(60), "a provisioning and an upgrade take at least this many writes")
 }
