@@ -39,6 +39,8 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/dpu/flavor"
+	"github.com/pitcrew/pitcrew/internal/dpu/install"
+	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
@@ -65,21 +67,34 @@ type rig struct {
 	card    *arm.Machine
 	proxy   *httptest.Server
 	away    atomic.Bool
+	// adjust changes what the next flash gives the card, and seeded has it installed from a seed.
+	adjust func(*flavor.Input)
+	seeded bool
 
 	mu                     sync.Mutex
 	requests, log, kubelet []string
 }
 
 func newRig(t *testing.T, card arm.Config, nvconfig ...provisioningv1.NVConfig) *rig {
-	r := &rig{T: t, cluster: rest.CopyConfig(labtest.Cluster(t))}
+	return newRigWith(t, card, &provisioningv1.DPUFlavor{Spec: provisioningv1.DPUFlavorSpec{NVConfig: nvconfig}})
+}
+
+func newRigWith(t *testing.T, card arm.Config, f *provisioningv1.DPUFlavor) *rig {
+	labtest.Cluster(t)
 	t.Parallel()
+	return newSoleRig(t, card, f)
+}
+
+// newSoleRig is for a test that would starve others.
+func newSoleRig(t *testing.T, card arm.Config, f *provisioningv1.DPUFlavor) *rig {
+	r := &rig{T: t, cluster: rest.CopyConfig(labtest.Cluster(t))}
 	require.NoError(t, rest.LoadTLSFiles(r.cluster))
 	r.cluster.QPS = -1
 	var err error
 	r.client, err = client.New(r.cluster, client.Options{Scheme: kube.NewScheme()})
 	require.NoError(t, err)
 	namespace, name := labtest.Namespace(t, r.client), "dpu-"+rand.String(8)
-	r.flavor = &provisioningv1.DPUFlavor{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "flavor"}, Spec: provisioningv1.DPUFlavorSpec{NVConfig: nvconfig}}
+	r.flavor, f.Namespace, f.Name = f, namespace, "flavor"
 	r.dpu = &provisioningv1.DPU{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: provisioningv1.DPUSpec{
 		DPUNodeName: "host", DPUDeviceName: "device", SerialNumber: "MT2400X00001", BFB: "image", DPUFlavor: "flavor",
 		NodeEffect: provisioningv1.NodeEffect{Action: provisioningv1.Action{NoEffect: new(true)}},
@@ -140,21 +155,8 @@ func rule(group, resource, name string, verbs ...string) rbacv1.PolicyRule {
 
 // grantAgent gives the agent what the manager gives it, and no more.
 func (r *rig) grantAgent() {
-	const group = "provisioning.dpu.nvidia.com"
-	name, account := r.dpu.Name, provisioningv1.AgentServiceAccountName(r.dpu.Name)
-	r.create(
-		&corev1.ServiceAccount{ObjectMeta: r.named(account)},
-		&rbacv1.Role{ObjectMeta: r.named(account), Rules: []rbacv1.PolicyRule{
-			rule(group, "dpus", name, "get", "list", "watch"),
-			rule(group, "dpus/status", name, "patch"),
-			rule(group, "dpuflavors", r.flavor.Name, "get"),
-			rule("", "secrets", provisioningv1.JoinSecretName(name), "get", "list", "watch"),
-			rule("", "serviceaccounts/token", account, "create"),
-		}},
-		&rbacv1.RoleBinding{
-			ObjectMeta: r.named(account), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: account},
-			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: r.dpu.Namespace, Name: account}},
-		})
+	require.NoError(r, install.EnsureAccount(r.Context(), r.client, r.dpu))
+	require.NoError(r, install.Grant(r.Context(), r.client, r.dpu, preflight.Inputs{Flavor: r.flavor}))
 }
 
 // allowJoining makes the API server a DPU cluster.
@@ -178,7 +180,7 @@ func (r *rig) startProxy() {
 	roots, err := certutil.NewPoolFromBytes(r.cluster.CAData)
 	require.NoError(r, err)
 	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport, forward.ErrorLog = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}, log.New(io.Discard, "", 0)
+	forward.Transport, forward.ErrorLog = &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}, log.New(io.Discard, "", 0)
 	forward.ModifyResponse = func(response *http.Response) error {
 		request := response.Request
 		_, resource, _ := strings.Cut(request.URL.RequestURI(), r.dpu.Namespace+"/")
@@ -206,15 +208,25 @@ func (r *rig) flash() *corev1.Secret {
 	require.NoError(r, r.client.SubResource("token").Create(r.Context(), &corev1.ServiceAccount{ObjectMeta: r.named(provisioningv1.AgentServiceAccountName(r.dpu.Name))}, token))
 	binaries := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(arm.AgentStandIn()) }))
 	r.Cleanup(binaries.Close)
-	bfcfg, err := flavor.Render(flavor.Input{
+	input := flavor.Input{
 		Flavor: r.flavor, Hostname: r.dpu.Name, AgentURL: binaries.URL, AgentSHA256: fmt.Sprintf("%x", sha256.Sum256(arm.AgentStandIn())),
 		Agent: config.Agent{
 			Server: r.proxy.URL, CA: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: r.proxy.Certificate().Raw}),
 			Token: token.Status.Token, Namespace: r.dpu.Namespace, Name: r.dpu.Name, UID: r.dpu.UID,
 		},
-	})
-	require.NoError(r, err)
+	}
+	if r.adjust != nil {
+		r.adjust(&input)
+	}
 	r.card.Halt()
+	if r.seeded {
+		seed, err := flavor.RenderSeed(input)
+		require.NoError(r, err)
+		r.card.InstallFromSeed(bfb.Info{}, seed)
+		return anchor
+	}
+	bfcfg, err := flavor.Render(input)
+	require.NoError(r, err)
 	r.card.Install(bfb.Info{}, bfcfg)
 	return anchor
 }

@@ -60,11 +60,6 @@ func KeepAccount(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, 
 	return kube.Patch(ctx, c, before, account)
 }
 
-// EnsureRights is Grant for a DPU with an account, whose flavor names no ConfigMap.
-func EnsureRights(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
-	return Grant(ctx, c, dpu, preflight.Inputs{Flavor: &provisioningv1.DPUFlavor{}})
-}
-
 // Grant lets a DPU's agent reach that DPU, its flavor and the flavor's ConfigMaps, and nothing
 // else. The API server is slow to check a grant, so this is best done while the card is busy.
 func Grant(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, in preflight.Inputs) error {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -57,6 +58,12 @@ func blueField4(in *Inputs) {
 	in.Bundle.Status.Conditions, in.Bundle.Status.Files = isReady(), []provisioningv1.SoftwareFile{{Part: provisioningv1.PartOSISO, Digest: "stored"}}
 }
 
+func hugePages(gigabytes string) func(*Inputs) {
+	return func(in *Inputs) {
+		in.Flavor.Spec.Grub = &provisioningv1.DPUFlavorGrub{KernelParameters: []string{"hugepagesz=1G", "hugepages=" + gigabytes}}
+	}
+}
+
 func oversized(in *Inputs) {
 	in.Flavor.Spec.BFCfgParameters = []string{"A=" + strings.Repeat("x", 128<<10)}
 }
@@ -65,6 +72,7 @@ func TestSoundInputsPass(t *testing.T) {
 	for name, edit := range map[string]func(*Inputs){
 		"as they are":                        func(*Inputs) {},
 		"a serial in another case":           func(in *Inputs) { in.spec.SerialNumber = "mt1" },
+		"hugepages that leave enough":        hugePages("26"),
 		"a BlueField-4":                      blueField4,
 		"secure boot that is to be switched": secureBoot(false, true),
 		"exactly the card's memory":          needs("memory", "32Gi"),
@@ -116,6 +124,11 @@ func TestEachProblemNamesItsCauseAndWhetherWaitingHelps(t *testing.T) {
 		{"BFBNotReady", "BFBReady", "fetched again", waits, func(in *Inputs) { in.BFB.Status.Digest = "lost" }},
 		{"DPUFlavorNotFound", "DPUFlavorExists", "flavor", waits, func(in *Inputs) { in.Flavor = nil }},
 		{"DPUFlavorInvalid", "DPUFlavorExists", "flavor", refused, oversized},
+		{"DPUFlavorInvalid", "DPUFlavorExists", "dpuMode nic", refused, func(in *Inputs) { in.Flavor.Spec.DpuMode = provisioningv1.NicMode }},
+		{"InsufficientResources", "DPUFlavorExists", "27Gi as hugepages", refused, hugePages("27")},
+		{"SPIFFEEntryNotReady", "Pending", "not registered with SPIRE", waits, func(in *Inputs) {
+			in.Config = &operatorv1.DPFOperatorConfig{Spec: operatorv1.DPFOperatorConfigSpec{Security: &operatorv1.SecurityConfiguration{SPIFFE: &operatorv1.SPIFFEConfiguration{}}}}
+		}},
 		{"InsufficientResources", "DPUFlavorExists", "33Gi", refused, needs("memory", "33Gi")},
 	} {
 		t.Run(tc.reason, func(t *testing.T) {

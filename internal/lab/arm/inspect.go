@@ -65,6 +65,16 @@ func (m *Machine) File(path string) (content []byte, mode fs.FileMode, err error
 	return bytes.Clone(f.data), f.mode, err
 }
 
+// PutFile writes a file of the installed OS, as someone who has logged in would.
+func (m *Machine) PutFile(path string, content []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.system == nil {
+		return errStopped
+	}
+	return m.disk.files.write(path, content, false)
+}
+
 // BFCfg returns the last bf.cfg that the card received.
 func (m *Machine) BFCfg() []byte {
 	m.mu.Lock()

@@ -136,6 +136,16 @@ func AgentStandIn() []byte {
 	return append(data, "This stands in for the arm64 build of pitcrew in the lab.\n"...)
 }
 
+// View returns the current boot as an agent sees it, or nil if no OS is running.
+func (m *Machine) View() dpu.Machine {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.system == nil {
+		return nil
+	}
+	return agentView{m.system}
+}
+
 // agentView is the system as the agent sees it.
 type agentView struct{ s *system }
 

@@ -110,7 +110,7 @@ var errNamed = errors.New("define, block and template are not allowed")
 
 // meter makes each loop pay for its turns, and returns what one pass over the list costs.
 func meter(list *parse.ListNode, depth int) (int, error) {
-	const perNode = 32
+	const perNode = 128
 	if list == nil {
 		return 0, nil
 	}
