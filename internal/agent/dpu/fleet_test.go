@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -80,12 +83,18 @@ func TestAThousandAgentsStartTogetherWithoutAListAndThenFallSilent(t *testing.T)
 	defer stop()
 	// A request that times out on a busy machine is tried again, so the clock has to move.
 	clock, before := frozen(), len(r.recorded(&r.requests))
+	var settled atomic.Int32
+	log := funcr.New(func(_, line string) {
+		if strings.Contains(line, `"Settled"`) {
+			settled.Add(1)
+		}
+	}, funcr.Options{})
 	for _, machine := range machines {
-		running.Go(func() { assert.NoError(t, dpu.Run(ctx, machine, dpu.Options{Clock: clock})) })
+		running.Go(func() { assert.NoError(t, dpu.Run(ctx, machine, dpu.Options{Clock: clock, Log: log})) })
 	}
 	require.Eventually(t, func() bool {
 		clock.Step(time.Second)
-		return r.count(&r.requests, "twin-") >= 3*agents && r.count(&r.requests, "name%3Dtwin-") >= agents
+		return settled.Load() == agents
 	}, slow, time.Second)
 
 	var dpus provisioningv1.DPUList
@@ -100,12 +109,13 @@ func TestAThousandAgentsStartTogetherWithoutAListAndThenFallSilent(t *testing.T)
 		require.Regexp(t, byName, request)
 	}
 
-	writes := r.count(&r.requests, "PATCH") + r.count(&r.requests, "POST")
+	// A request that had timed out may be answered late, but only with a conflict.
+	writes := r.count(&r.requests, "status 200") + r.count(&r.requests, "POST")
 	for range 3 {
 		// Each waits for its token's renewal, and for its label scripts' turn.
 		require.Eventually(t, func() bool { return clock.Waiters() >= 2*agents }, slow, tick)
 		clock.Step(24 * time.Hour)
 	}
 	require.Eventually(t, func() bool { return clock.Waiters() >= 2*agents }, slow, tick)
-	assert.Equal(t, writes, r.count(&r.requests, "PATCH")+r.count(&r.requests, "POST"))
+	assert.Equal(t, writes, r.count(&r.requests, "status 200")+r.count(&r.requests, "POST"))
 }
