@@ -37,7 +37,7 @@ func (in Inputs) image() *Problem {
 			return &Problem{condition, "BlueFieldSoftwareNotReady", fmt.Sprintf("%s of BlueFieldSoftware %s is being fetched again", file.Part, in.Bundle.Name), false}
 		}
 	}
-	return nil
+	return in.downgrade()
 }
 
 // Bundle checks that the named BlueFieldSoftware, which may be nil, is Ready at its current generation.
