@@ -65,6 +65,9 @@ func (s *scrubber) redactMap(fields map[string]any, key string, shape *schema) {
 		switch {
 		case strings.HasSuffix(strings.ToLower(key), "annotations") && (!knownAnnotation.MatchString(name) || strings.Contains(name, "last-applied")):
 			fields[name] = s.blank(value, name)
+		case key == "terminated" && name == "message":
+			// It is the end of the container's log.
+			fields[name] = s.blank(value, name)
 		case (name == "command" || name == "args") && !isManager(fields):
 			// A script's arguments may be anything. The manager's own say how it is set up.
 			fields[name] = s.blank(value, name)

@@ -27,9 +27,6 @@ const (
 	requestTimeout = 30 * time.Second
 	// oldestKubernetes is the chart's lower bound.
 	oldestKubernetes = "1.30"
-
-	deploymentName     = "pitcrew"
-	familiesAnnotation = "pitcrew.dev/families"
 )
 
 // Result is how a check came out.

@@ -90,7 +90,7 @@ func TestEachFaultOfAnInstallationIsNamed(t *testing.T) {
 	var down atomic.Bool
 	webhook := httptest.NewTLSServer(allowAllUnless(&down))
 	defer webhook.Close()
-	manager := deployment(namespace, deploymentName, "pitcrew", "--ignore-operator=default/lookalike")
+	manager := deployment(namespace, fleet.DeploymentName, "pitcrew", "--ignore-operator=default/lookalike")
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fleet.LeaseName}, Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: new("pod-1"), RenewTime: new(metav1.NewMicroTime(time.Now().Add(time.Hour))),
 	}}
@@ -139,7 +139,7 @@ func TestEachFaultOfAnInstallationIsNamed(t *testing.T) {
 	patch(lease, `{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}`)
 	await(t, cluster, map[string]string{"crds": "failed: not served: deviceconfigs.amd.com", "manager": "failed: no manager leads; 0 of 1", "links": "warning"})
 
-	patch(manager, `{"metadata":{"annotations":{"`+familiesAnnotation+`":"dpu,nic"}}}`)
+	patch(manager, `{"metadata":{"annotations":{"`+fleet.FamiliesAnnotation+`":"dpu,nic"}}}`)
 	await(t, cluster, map[string]string{"crds": "ok: .*families: dpu, nic$", "permissions": "ok", "other-operators": "ok"})
 }
 

@@ -25,6 +25,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/admission"
+	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
@@ -39,14 +40,9 @@ const (
 func (e *examination) manager(ctx context.Context) (Check, error) {
 	leader, err := e.source.Leader(ctx)
 	e.namespace = cmp.Or(e.namespace, leader.Namespace, operatorv1.DefaultNamespace)
-	deployment, deploymentErr := kube.Find[appsv1.Deployment](ctx, e.client, e.namespace, deploymentName)
+	deployment, deploymentErr := kube.Find[appsv1.Deployment](ctx, e.client, e.namespace, fleet.DeploymentName)
 	if e.deployment = deployment; deployment != nil {
-		if names, set := deployment.Annotations[familiesAnnotation]; set {
-			// A family that only a later release knows has nothing to check here.
-			e.families = slices.DeleteFunc(e.families, func(f config.Family) bool {
-				return !slices.Contains(strings.Split(strings.ReplaceAll(names, " ", ""), ","), string(f))
-			})
-		}
+		e.families = fleet.Families(deployment.Annotations)
 	}
 	if err = cmp.Or(err, deploymentErr); err != nil {
 		return Check{}, err
@@ -60,7 +56,7 @@ func (e *examination) manager(ctx context.Context) (Check, error) {
 	look := fmt.Sprintf("Look at `kubectl -n %s describe pods -l app.kubernetes.io/component=manager`, and at their logs.", e.namespace)
 	switch {
 	case leader.Gone(time.Now()) && deployment == nil:
-		return verdict(Failed, reinstall, "no manager leads, and there is no Deployment %s/%s", e.namespace, deploymentName), nil
+		return verdict(Failed, reinstall, "no manager leads, and there is no Deployment %s/%s", e.namespace, fleet.DeploymentName), nil
 	case leader.Gone(time.Now()):
 		return verdict(Failed, look, "no manager leads; %s", state), nil
 	case leader.Holder == "":

@@ -104,7 +104,7 @@ func (m *mirror) start(ctx context.Context, running *sync.WaitGroup) (err error)
 		return err
 	}
 	informers := []cache.SharedInformer{m.nodeFeed.informer}
-	for _, l := range m.lists {
+	for _, l := range m.ours(ctx) {
 		// An informer would wait in silence for a kind that is not there.
 		if _, err := m.list(ctx, l, 1); l.absent(err) {
 			continue

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -31,6 +35,10 @@ const (
 	requestTimeout = 30 * time.Second
 	// LeaseName names the Lease of the manager that leads.
 	LeaseName = "pitcrew"
+	// DeploymentName names the manager's Deployment.
+	DeploymentName = "pitcrew"
+	// FamiliesAnnotation on that Deployment lists the families of APIs that are on.
+	FamiliesAnnotation = "pitcrew.dev/families"
 )
 
 // ErrNotInstalled says that the cluster lacks pitcrew's CRDs.
@@ -62,15 +70,15 @@ type list struct {
 }
 
 // NewSource returns a Source. It makes no request.
-func NewSource(config *rest.Config) (*Source, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	httpClient, err := rest.HTTPClientFor(config)
+func NewSource(cluster *rest.Config) (*Source, error) {
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS = -1
+	httpClient, err := rest.HTTPClientFor(cluster)
 	if err != nil {
 		return nil, err
 	}
 	s := &Source{}
-	if s.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+	if s.metadata, err = metadata.NewForConfigAndClient(cluster, httpClient); err != nil {
 		return nil, err
 	}
 	scheme := kube.NewScheme()
@@ -78,7 +86,7 @@ func NewSource(config *rest.Config) (*Source, error) {
 	var errs []error
 	listOf := func(k kind, selector fields.Selector) list {
 		gvk, err := apiutil.GVKForObject(k.example, scheme)
-		client, clientErr := apiutil.RESTClientForGVK(gvk, gvk.Group != corev1.GroupName, false, config, codecs, httpClient)
+		client, clientErr := apiutil.RESTClientForGVK(gvk, gvk.Group != corev1.GroupName, false, cluster, codecs, httpClient)
 		errs = append(errs, err, clientErr)
 		return list{k, gvk.GroupVersion().WithResource(k.resource), cache.NewListWatchFromClient(client, k.resource, metav1.NamespaceAll, selector)}
 	}
@@ -92,7 +100,7 @@ func NewSource(config *rest.Config) (*Source, error) {
 
 // Load reads every object once. A family of APIs that the cluster does not serve has none.
 func (s *Source) Load(ctx context.Context) (Objects, error) {
-	lists := append([]list{s.nodes}, s.lists...)
+	lists := append([]list{s.nodes}, s.ours(ctx)...)
 	found := make([][]metav1.Object, len(lists))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
@@ -114,6 +122,26 @@ func (s *Source) Load(ctx context.Context) (Objects, error) {
 		}
 	}
 	return objects, nil
+}
+
+// Families returns those that the manager serves, given its Deployment's annotations.
+func Families(annotations map[string]string) config.Families {
+	text, set := annotations[FamiliesAnnotation]
+	names := strings.Split(strings.ReplaceAll(text, " ", ""), ",")
+	return slices.DeleteFunc(config.AllFamilies(), func(f config.Family) bool { return set && !slices.Contains(names, string(f)) })
+}
+
+// ours returns the lists less those of the families that are off. Their objects are another
+// operator's, and would never converge. If that cannot be found out, every family is taken to be on.
+func (s *Source) ours(ctx context.Context) []list {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	found, err := s.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + DeploymentName})
+	if err != nil || len(found.Items) != 1 {
+		return s.lists
+	}
+	off := config.AllFamilies().Without(Families(found.Items[0].Annotations))
+	return slices.DeleteFunc(slices.Clone(s.lists), func(l list) bool { return off.Covers(l.gvr.Group) })
 }
 
 func (l list) all(ctx context.Context) ([]metav1.Object, error) {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -154,6 +156,35 @@ func TestWatchSaysWhenTheAPIServerIsAwayAndCarriesOn(t *testing.T) {
 	assert.Contains(t, s.Blockers[0].Message, "no route")
 	away.Store(false)
 	assert.True(t, next().Converged)
+}
+
+func TestAFamilyThatIsAbsentOrSwitchedOffCountsAsEmpty(t *testing.T) {
+	c := newClient(t)
+	createImage(t, c)
+	images := func(config *rest.Config) []int {
+		snapshot, err := Read(t.Context(), config)
+		require.NoError(t, err)
+		source, err := NewSource(config)
+		require.NoError(t, err)
+		objects, err := source.Load(t.Context())
+		require.NoError(t, err)
+		return []int{len(snapshot.Images), len(objects.Images)}
+	}
+	assert.Equal(t, []int{1, 1}, images(labtest.Cluster(t)))
+	assert.Equal(t, []int{0, 0}, images(through(t, func(r *http.Request, server http.RoundTripper) (*http.Response, error) {
+		r = r.Clone(r.Context())
+		r.URL.Path = strings.Replace(r.URL.Path, provisioningv1.GroupVersion.Group, "absent.pitcrew.dev", 1)
+		return server.RoundTrip(r)
+	})))
+
+	labels := map[string]string{"app": "manager"}
+	create(t, c, &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: DeploymentName, Annotations: map[string]string{FamiliesAnnotation: "nic,gpu"}},
+		Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "manager", Image: "pitcrew"}}},
+		}},
+	})
+	assert.Equal(t, []int{0, 0}, images(labtest.Cluster(t)))
 }
 
 func TestAClusterThatCannotBeReadGetsAClearError(t *testing.T) {

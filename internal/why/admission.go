@@ -144,6 +144,9 @@ func (w *World) rule(policy *maintenancev1.MaintenancePolicy, step Step) *findin
 		w.refineBudget(f, policy)
 	case maintenancev1.WaitWindow:
 		f.remedy = wait("Nothing: hosts stop in a window that has room for the whole stop. To go sooner, add a window or widen one.", edit)
+		if strings.Contains(step.Message, "no window is long enough") {
+			f.remedy = act("This host will never be stopped. Widen a window, or lower spec.stopEstimate if the fleet has had no stop like this one.", edit)
+		}
 	case maintenancev1.WaitCanary, maintenancev1.WaitCanaryFailed:
 		f.remedy, f.stuckAt = wait("Nothing: the other hosts follow once the canaries are back and have soaked."), 1
 		for _, canary := range policy.Status.Canaries {
@@ -196,5 +199,8 @@ func (w *World) refineBudget(f *finding, policy *maintenancev1.MaintenancePolicy
 		unnamed := int(budget.NotReady+budget.Cordoned) - len(f.parts)
 		f.stuckAt = min(f.stuckAt, int(*budget.MaxUnavailable)-unnamed)
 	}
-	f.stuckAt = max(1, f.stuckAt)
+	// The coordinator says so when the hosts that stay down leave no room.
+	if admitting := meta.FindStatusCondition(policy.Status.Conditions, maintenancev1.ConditionAdmitting); f.stuckAt < 1 || (admitting != nil && admitting.Reason == f.Reason) {
+		f.stuckAt = 1
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
 	"github.com/pitcrew/pitcrew/internal/fleet"
 )
 
@@ -13,7 +14,10 @@ const namesShown = 5
 
 // kindNames maps what a user may type to a kind.
 func kindNames() map[string]string {
-	names := map[string]string{"ncp": fleet.KindNICPolicy, "gpue": fleet.KindDeviceConfig}
+	names := map[string]string{
+		"ncp": fleet.KindNICPolicy, "gpue": fleet.KindDeviceConfig,
+		"osdpd": dataplanev1.KindDeployment, "osdpdeployment": dataplanev1.KindDeployment, "osdpns": dataplanev1.KindNodeSet, "osdpnodeset": dataplanev1.KindNodeSet,
+	}
 	for kind, resource := range fleet.Kinds() {
 		names[strings.ToLower(kind)], names[resource] = kind, kind
 	}

@@ -118,6 +118,15 @@ func TestHostsThatWereDownAreTheCauseOnlyOnceTheyFillTheBudget(t *testing.T) {
 	assert.Contains(t, e.Causes[1].Advice, "spec.exclude of MaintenancePolicy fleet")
 }
 
+func TestAWindowNeedsAPersonOnlyIfNoneWillDo(t *testing.T) {
+	for message, want := range map[string]State{"the next window with time for this stop opens at noon": Waiting, "no window is long enough for this stop": Blocked} {
+		s := newSite()
+		s.waiting("a", maintenancev1.WaitWindow, "MaintenancePolicy fleet spec.windows: "+message)
+		s.Policies = []*maintenancev1.MaintenancePolicy{{ObjectMeta: metav1.ObjectMeta{Name: "fleet"}}}
+		assert.Equal(t, want, s.world().Explain(Host("a")).State, message)
+	}
+}
+
 func TestAHaltLeadsToTheHostsThatFailed(t *testing.T) {
 	s := newSite()
 	s.waiting("c", maintenancev1.WaitHalted, "MaintenancePolicy fleet has halted")

@@ -108,7 +108,8 @@ spec:
     args: [-p, planted-other-argument]
     livenessProbe: {httpGet: {port: 80, httpHeaders: [{name: X-Key, value: planted-header}]}}
 status:
-  containerStatuses: [{name: c, image: other, imageID: "", ready: true, restartCount: 0, state: {running: {}}}]
+  containerStatuses: [{name: c, image: other, imageID: "", ready: true, restartCount: 1, state: {running: {}},
+    lastState: {terminated: {exitCode: 2, message: planted-last-words}}}]
 ---
 apiVersion: v1
 kind: Event
