@@ -161,7 +161,7 @@ func TestWhatTheCardCannotDoIsNamed(t *testing.T) {
 		{dpu.ConditionSysctlApplied, "cannot stat /proc/sys/no/such", `sysctl: {parameters: [no.such=1]}`, false},
 		{dpu.ConditionConfigFilesWritten, "ConfigMap files has no key other", `configFiles: [{path: /a, type: agent-applied, contentFrom: {configMapKeyRef: {name: files, key: other}}}]`, false},
 		{dpu.ConditionPackagesInstalled, `version "4.2" is installed, and the flavor asks for AtLeast 5`, `packages: [{name: chrony, version: {value: "5"}}]`, true},
-		{dpu.ConditionPackagesInstalled, "Unable to locate package chrony",
+		{dpu.ConditionPackagesInstalled, "unable to locate package chrony",
 			`packages: [{name: chrony, repoFileRef: /site.list}], configFiles: [{path: /site.list, raw: "deb http://site.invalid/ ./"}]`, true},
 		{dpu.ConditionServicesStarted, "unit nothing.service not found", `systemdServices: [{name: nothing, operation: Start}]`, true},
 		{dpu.ConditionOVSConfigured, "no bridge named br-none", `ovs: {rawConfigScript: ovs-vsctl add-port br-none p0}`, true},

@@ -146,6 +146,10 @@ func createFor(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, wa
 }
 
 func sameData(a, b client.Object) bool {
+	if binding, ok := a.(*rbacv1.RoleBinding); ok {
+		other, _ := b.(*rbacv1.RoleBinding)
+		return other != nil && slices.Equal(binding.Subjects, other.Subjects)
+	}
 	secretA, okA := a.(*corev1.Secret)
 	secretB, okB := b.(*corev1.Secret)
 	return !okA || !okB || maps.EqualFunc(secretA.Data, secretB.Data, bytes.Equal)

@@ -43,8 +43,7 @@ func (m *member) report(ctx context.Context) error {
 
 // reportLabels asks for a stop in which to give the DPU's Node new labels.
 func (m *member) reportLabels(ctx context.Context) error {
-	change := m.change(m.dpu, false)
-	change.Revision, change.Reboot, change.Slot, change.ExpectSiblings = lifecycle.LabelsRevision(&m.dpu.Spec), maintenancev1.RebootNone, nil, nil
+	change := m.labelsChange(m.dpu)
 	key := cluster.Of(m.dpu)
 	current, err := kube.Find[provisioningv1.DPUCluster](ctx, m.Cache, key.Namespace, key.Name)
 	if err != nil {

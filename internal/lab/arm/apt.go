@@ -90,7 +90,7 @@ func (s *system) aptGet(_ context.Context, p process) error {
 	case err != nil:
 		return err
 	case !s.routed():
-		return errors.New("E: Failed to fetch: Network is unreachable")
+		return errors.New("failed to fetch: Network is unreachable")
 	case slices.Equal(words, []string{"update"}):
 		return s.locked(func() error { s.indexed = append(s.indexed, urls...); return nil })
 	case len(words) != 2 || words[0] != "install" || !flags["--yes"]:
@@ -110,13 +110,13 @@ func (s *system) aptGet(_ context.Context, p process) error {
 		}
 		switch {
 		case len(versions) == 0:
-			return fmt.Errorf("E: Unable to locate package %s", name)
+			return fmt.Errorf("unable to locate package %s", name)
 		case wanted == "":
 			wanted = slices.MaxFunc(versions, compareVersions)
 		case !slices.Contains(versions, wanted):
-			return fmt.Errorf("E: Version '%s' for '%s' was not found", wanted, name)
+			return fmt.Errorf("version '%s' for '%s' was not found", wanted, name)
 		case compareVersions(wanted, has) < 0 && !flags["--allow-downgrades"]:
-			return errors.New("E: Packages were downgraded and -y was used without --allow-downgrades")
+			return errors.New("packages were downgraded and -y was used without --allow-downgrades")
 		}
 		packages := map[string]string{}
 		maps.Copy(packages, s.disk.packages)
@@ -136,7 +136,7 @@ func (s *system) sources(options map[string]string) ([]string, error) {
 	for _, line := range significant(strings.Join(texts, "\n")) {
 		words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return strings.HasPrefix(word, "[") })
 		if len(words) < 3 || words[0] != "deb" {
-			return nil, fmt.Errorf("E: Malformed entry %q", line)
+			return nil, fmt.Errorf("malformed entry %q", line)
 		}
 		urls = append(urls, words[1])
 	}
