@@ -23,7 +23,10 @@ import (
 const schemaAnnotation = "pitcrew.dev/schema"
 
 // dpuSideKinds are those of our kinds that live in DPU clusters.
-var dpuSideKinds = []string{"ServiceChainSet", "ServiceChain", "ServiceInterfaceSet", "ServiceInterface", "NodeServiceInterfaces"}
+var dpuSideKinds = []string{
+	"ServiceChainSet", "ServiceChain", "ServiceInterfaceSet", "ServiceInterface", "NodeServiceInterfaces",
+	"Volume", "VolumeAttachment", "SVVolumeAttachment",
+}
 
 var dpuSideCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	crds, err := config.CRDs()
