@@ -72,6 +72,9 @@ func TestTheManualsExamplesAreAccepted(t *testing.T) {
 	c := newClient(t)
 	manual, err := os.ReadFile("../../docs/maintenance.md")
 	require.NoError(t, err)
+	policies, err := os.ReadFile("../../docs/policy.md")
+	require.NoError(t, err)
+	manual = append(manual, policies...)
 	examples := regexp.MustCompile("(?s)```yaml\n(apiVersion: maintenance.*?)```").FindAllSubmatch(manual, -1)
 	require.NotEmpty(t, examples)
 	for _, example := range examples {

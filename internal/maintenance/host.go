@@ -171,7 +171,7 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 	reworded := before.Status.DeepCopy()
 	reworded.Wait.Message = wait.Message
 	interval := messageInterval
-	if wait.Reason == maintenancev1.WaitLimitReached {
+	if wait.Reason == maintenancev1.WaitLimitReached || wait.Reason == maintenancev1.WaitBudget || wait.Reason == maintenancev1.WaitTopology {
 		interval = longInterval
 	}
 	if stop := reworded.Stop; wait.Reason == maintenancev1.WaitExternalReboot && stop != nil && stop.Reboot != nil && !stop.Reboot.Requested {

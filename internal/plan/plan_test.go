@@ -162,6 +162,13 @@ func TestAPlanNamesRefusalsBlockersAndWhatCannotBeUndone(t *testing.T) {
 	assert.Equal(t, []string{"DaemonSet.apps"}, p.Unpredicted)
 }
 
+func TestACardInNICModeCostsItsHostAFurtherReboot(t *testing.T) {
+	w := provisioned(t, newScheme(), 2)
+	every[provisioningv1.DPUDevice](w)[0].Status.DPUMode = provisioningv1.NicMode
+	p := planFor(t, w, newImage, dpuSet("new", rolling("1")))
+	assert.Equal(t, [4]int{1, 2, 1, 1}, [4]int{p.Hosts[0].Drains, p.Hosts[0].Reboots, p.Hosts[1].Drains, p.Hosts[1].Reboots})
+}
+
 func TestEditsThatStopNoHostAreStillExplained(t *testing.T) {
 	p := planFor(t, provisioned(t, newScheme(), 1), newImage, dpuSet("new", "{type: OnDelete}"))
 	assert.Empty(t, p.Hosts)

@@ -11,8 +11,11 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/dpu/image"
 	"github.com/pitcrew/pitcrew/internal/dpu/lifecycle"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
+	"github.com/pitcrew/pitcrew/internal/hardware/pldm"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/forecast"
 )
@@ -131,8 +134,38 @@ func (p *prediction) install(ctx context.Context, wanted *provisioningv1.DPU, ge
 	if p.dpu == nil || !lifecycle.InService(p.dpu) {
 		change.Limits = p.change(wanted, true).Limits
 	}
-	p.Items = append(p.Items, forecast.Item{Host: wanted.Spec.DPUNodeName, Name: p.changeName, Change: &change, Why: why, Irreversible: []string{wiped}})
-	return err
+	item := forecast.Item{Host: wanted.Spec.DPUNodeName, Name: p.changeName, Change: &change, Why: why, Irreversible: []string{wiped}}
+	powerCycled := func(step string) {
+		if item.Irreversible = append(item.Irreversible, step); !node.RebootsItself(p.node) {
+			item.FurtherReboots++
+		}
+	}
+	if p.device.Status.DPUMode == provisioningv1.NicMode {
+		powerCycled("the card is switched from NIC mode to DPU mode, which takes a power cycle of its own")
+	}
+	updates, firmwareErr := p.updatesFirmware(ctx, wanted)
+	if updates {
+		powerCycled("the card's firmware is updated, which takes a power cycle of its own; going back needs forceFwUpdate")
+	}
+	p.Items = append(p.Items, item)
+	return errors.Join(err, firmwareErr)
+}
+
+// updatesFirmware takes a bundle that has not been read to differ, unless the card got the same file before.
+func (p *prediction) updatesFirmware(ctx context.Context, wanted *provisioningv1.DPU) (bool, error) {
+	next, err := kube.Find[provisioningv1.BlueFieldSoftware](ctx, p.Cache, wanted.Namespace, wanted.Spec.BlueFieldSoftware)
+	if next == nil || next.Spec.PLDMFwBundle == "" {
+		return false, err
+	}
+	if wants, has := image.BundleVersions(next), p.device.Status.Firmware; wants != (pldm.Versions{}) && has != nil {
+		// A DPUDevice does not show the version of the BMC's root of trust.
+		return len(pldm.Versions{BMC: has.BMC, ERoT: wants.ERoT, SBIOS: has.UEFI, NIC: has.NIC}.Differences(wants)) > 0, nil
+	}
+	if p.dpu == nil {
+		return true, nil
+	}
+	last, err := kube.Find[provisioningv1.BlueFieldSoftware](ctx, p.Cache, wanted.Namespace, p.dpu.Spec.BlueFieldSoftware)
+	return last == nil || last.Name == next.Name || last.Spec.PLDMFwBundle != next.Spec.PLDMFwBundle, err
 }
 
 func (p *prediction) check(ctx context.Context, wanted *provisioningv1.DPU, generated *provisioningv1.DPUFlavor) (*preflight.Problem, error) {

@@ -143,6 +143,10 @@ func (d *decider) admitAll(hosts []*queue) {
 				d.take(d.taken, q, &Grant{Admit: names(q.ready)})
 			}
 		}
-		clear(d.firstInLine)
+		if len(d.firstInLine) > 0 {
+			d.keeping = true
+			clear(d.firstInLine)
+			clear(d.messages)
+		}
 	}
 }

@@ -17,7 +17,9 @@ func NoRoom(pool maintenancev1.Pool) string {
 // noRoom is NoRoom for a queue of thousands.
 func (d *decider) noRoom(reason maintenancev1.WaitReason, pool maintenancev1.Pool) Verdict {
 	if d.messages[pool] == "" {
-		d.messages[pool] = NoRoom(pool)
+		if d.messages[pool] = NoRoom(pool); d.keeping {
+			d.messages[pool] += "; earlier requests go first"
+		}
 	}
 	return Verdict{Reason: reason, Message: d.messages[pool], Limit: pool}
 }

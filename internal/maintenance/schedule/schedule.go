@@ -139,7 +139,9 @@ type decider struct {
 	interrupted map[string]bool
 	// firstInLine has, for each full pool, the first unit of the cohort that waits for it.
 	firstInLine map[maintenancev1.Pool]unit
-	messages    map[maintenancev1.Pool]string
+	// keeping is true once a place has been kept for such a unit.
+	keeping  bool
+	messages map[maintenancev1.Pool]string
 	// busy is true while an ordinary host is stopping or about to.
 	busy bool
 	// critical names the critical host that is in a stop.
