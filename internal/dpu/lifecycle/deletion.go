@@ -8,11 +8,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// finalize lets a deleted DPU go once no flash is under way and its Node has
+// finalize lets a deleted DPU go once it serves no volume, no flash is under way and its Node has
 // left the cluster. It reports whether the status is to be saved.
 func (v *visit) finalize(ctx context.Context) (bool, error) {
 	if !controllerutil.ContainsFinalizer(v.dpu, provisioningv1.DPUFinalizer) {
@@ -21,7 +22,11 @@ func (v *visit) finalize(ctx context.Context) (bool, error) {
 	abandoned := v.dpu.Annotations[provisioningv1.AbandonAnnotation] == "true"
 	blocker := done
 	var err error
-	if !abandoned {
+	switch {
+	case abandoned:
+	case controllerutil.ContainsFinalizer(v.dpu, storagev1.InUseFinalizer):
+		blocker = waiting("VolumesAttached", "it serves volumes; delete the DPUVolumeAttachments with spec.dpuNodeName=%s, or the pods that use them", v.dpu.Spec.DPUNodeName)
+	default:
 		blocker, err = v.awaitFlash(ctx)
 	}
 	if err == nil && blocker.kind == kindDone {
