@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	patience = 6 * time.Minute
+	patience = 12 * time.Minute
 	tick     = 50 * time.Millisecond
 	// stillness is long enough for a host to have been admitted and cordoned, if it was going to be.
 	stillness = 4 * quietTime
