@@ -46,7 +46,7 @@ func (r rules) nodeSet(ctx context.Context, set *dataplanev1.OpenStackDataPlaneN
 	return problems, nil
 }
 
-// unlessDeploying refuses to change a NodeSet under a run. A Deployment that only waits may be waiting for that very edit.
+// unlessDeploying refuses to change a NodeSet under a run. A Deployment that has not started, or has met an error, may need that very edit.
 func (r rules) unlessDeploying(next admission.HandlerFunc) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {
 		if request.Operation != admissionv1.Update {
@@ -57,7 +57,10 @@ func (r rules) unlessDeploying(next admission.HandlerFunc) admission.HandlerFunc
 			return admission.Errored(http.StatusInternalServerError, err)
 		}
 		for i := range deployments.Items {
-			if d := &deployments.Items[i]; d.Running() && d.Has(request.Name) && d.DeletionTimestamp == nil {
+			d := &deployments.Items[i]
+			own := d.Status.NodeSetConditions[request.Name].Get(dataplanev1.ConditionNodeSetDeploymentReady)
+			troubled := own.Reason == dataplanev1.ReasonError || own.Reason == dataplanev1.ReasonBackoffLimitExceeded
+			if d.Running() && d.Has(request.Name) && d.DeletionTimestamp == nil && !troubled {
 				cause := fmt.Errorf("%s %s is running on it; wait for that to end, or delete it", dataplanev1.KindDeployment, d.Name)
 				status := apierrors.NewConflict(nodeSetResource.GroupResource(), request.Name, cause).Status()
 				response := admission.Denied("")

@@ -3,6 +3,7 @@ package dataplane
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -123,6 +124,12 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.outdated() {
+		p.d.Status = dataplanev1.DeploymentStatus{Conditions: p.d.Status.Conditions}
+		rollout.Waiting(p.d, p.now, unmet(dataplanev1.ConditionInputReady, waitFor("a NodeSet has been edited")),
+			rollout.Unknown(dataplanev1.ConditionDeploymentReady, rollout.NotStarted))
+		return nil
+	}
 	// The coordinator is told only what the status already holds.
 	requestErr := p.tellCoordinator(ctx, r)
 	rollout.Resolve(p.d.Status.Progress, p.source.Services)
@@ -148,8 +155,7 @@ func (p *pass) run(ctx context.Context) error {
 			trouble(task.Run.NodeSet, task.Service(), err)
 		}
 	}
-	_, again := r.Gather()
-	p.comeBackIn(again)
+	p.comeBackIn(r.Gather())
 	if requestErr != nil {
 		p.comeBackIn(pollInterval)
 		for _, run := range p.d.Status.Progress.Runs {
@@ -165,6 +171,14 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	r.Report(troubles)
 	return nil
+}
+
+// outdated reports whether a run that could not make its first Job should start over, since a NodeSet has been edited.
+func (p *pass) outdated() bool {
+	stuck := p.d.Status.Conditions.Get(dataplanev1.ConditionDeploymentReady).Reason == dataplanev1.ReasonError
+	return stuck && len(p.d.Status.AnsibleEEHashes) == 0 && !p.d.Coordinated() && slices.ContainsFunc(p.input.NodeSets, func(set nodeSet) bool {
+		return p.d.Has(set.Name) && set.Generation != set.Status.ObservedGeneration
+	})
 }
 
 // end lets go of the NodeSets.
@@ -198,6 +212,7 @@ func (p *pass) afterwards(ctx context.Context) error {
 	if err := cmp.Or(p.load(ctx, p.Direct), p.Direct.List(ctx, &others, client.InNamespace(p.d.Namespace))); err != nil {
 		return err
 	}
+	ready := holder(p.d, others.Items) == nil
 	for _, run := range r.Status.Progress.Runs {
 		// The plan is for the NodeSet as it was. After an edit, only a new Deployment can go on.
 		set := p.source.NodeSets[run.NodeSet]
@@ -205,11 +220,10 @@ func (p *pass) afterwards(ctx context.Context) error {
 			return nil
 		}
 		if _, err := p.currentInventory(ctx, set); err != nil {
-			p.requeue()
-			return nil //nolint:nilerr // The NodeSet says what is wrong.
+			ready = false
 		}
 	}
-	if holder(p.d, others.Items) != nil {
+	if !ready {
 		p.requeue()
 		return nil
 	}

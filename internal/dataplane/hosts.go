@@ -3,10 +3,12 @@ package dataplane
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
@@ -66,20 +68,74 @@ func (p *pass) tellCoordinator(ctx context.Context, r *rollout.Rollout) error {
 	return cmp.Or(append(problems, group.Wait())...)
 }
 
-// withdrawLeftovers takes a deleted Deployment's changes off their hosts, once none of its pods can be at work there.
-func (p *pass) withdrawLeftovers(ctx context.Context, key client.ObjectKey) error {
+// announce registers a coordinated run as Preparing while it waits for something that is on its way, such as
+// certificates, so that changes which were applied with it keep their hosts for it. Otherwise it takes that back.
+func (p *pass) announce(ctx context.Context, soon bool) error {
+	var wanted map[string]maintenancev1.Change
+	if soon && !slices.ContainsFunc(p.input.NodeSets, func(set nodeSet) bool {
+		return p.d.Has(set.Name) && set.Status.Conditions.Get(dataplanev1.ConditionSetupReady).Reason == dataplanev1.ReasonError
+	}) {
+		var lookups error
+		p.input.Machine = p.machines(ctx, &lookups)
+		if wanted, _ = rollout.Stops(p.input, p.rebootPod()); lookups != nil { // Without a plan there are no hosts.
+			return lookups
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		change := wanted[name]
+		change.State, change.Message = maintenancev1.ChangePreparing, "its inventory and certificates are being made"
+		host, err := kube.Find[maintenancev1.HostMaintenance](ctx, p.Client, "", name)
+		// Another Deployment's change stays until this one has the NodeSet.
+		if err == nil && (host == nil || host.Change(change.Name) == nil) {
+			err = kube.ApplyChange(ctx, p.Client, name, change)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	hosts, err := p.hostsOf(ctx, client.ObjectKeyFromObject(p.d))
+	for i := range hosts {
+		if _, keep := wanted[hosts[i].Name]; !keep && err == nil {
+			err = p.withdraw(ctx, hosts[i].Name, func(_ *maintenancev1.HostMaintenance, change maintenancev1.Change) bool {
+				return change.Revision == rollout.Revision(p.d)
+			})
+		}
+	}
+	return err
+}
+
+// hostsOf returns, for reading only, the hosts that have a change of a Deployment of that name.
+func (p *pass) hostsOf(ctx context.Context, key client.ObjectKey) ([]maintenancev1.HostMaintenance, error) {
 	var hosts maintenancev1.HostMaintenanceList
-	if err := p.Cache.List(ctx, &hosts, client.MatchingFields{indexByRequestor: key.String()}, client.UnsafeDisableDeepCopy); err != nil {
+	err := p.Cache.List(ctx, &hosts, client.MatchingFields{indexByRequestor: key.String()}, client.UnsafeDisableDeepCopy)
+	return hosts.Items, err
+}
+
+// withdrawLeftovers takes a deleted Deployment's changes off their hosts, once none of its pods can be at work there.
+// It also takes those that were announced for hosts which the plan then left out.
+func (p *pass) withdrawLeftovers(ctx context.Context, key client.ObjectKey) error {
+	hosts, err := p.hostsOf(ctx, key)
+	if err != nil {
 		return err
 	}
-	requestor := maintenancev1.Requestor{Kind: dataplanev1.KindDeployment, Namespace: key.Namespace, Name: key.Name}
-	leftover := func(change maintenancev1.Change) bool {
-		return change.Requestor == requestor && (p.d == nil || change.Revision != rollout.Revision(p.d))
+	var planned sets.Set[[2]string]
+	if p.d != nil && p.d.Status.Progress != nil {
+		planned = sets.New[[2]string]()
+		for _, run := range p.d.Status.Progress.Runs {
+			for _, host := range run.Hosts {
+				planned.Insert([2]string{host.Machine, rollout.ChangeName(key.Namespace, run.NodeSet)})
+			}
+		}
 	}
-	hosts.Items = slices.DeleteFunc(hosts.Items, func(host maintenancev1.HostMaintenance) bool {
-		return !slices.ContainsFunc(host.Spec.Changes, leftover)
+	requestor := maintenancev1.Requestor{Kind: dataplanev1.KindDeployment, Namespace: key.Namespace, Name: key.Name}
+	leftover := func(host string, change maintenancev1.Change) bool {
+		return change.Requestor == requestor &&
+			(p.d == nil || change.Revision != rollout.Revision(p.d) || (planned != nil && !planned.Has([2]string{host, change.Name})))
+	}
+	hosts = slices.DeleteFunc(hosts, func(host maintenancev1.HostMaintenance) bool {
+		return !slices.ContainsFunc(host.Spec.Changes, func(change maintenancev1.Change) bool { return leftover(host.Name, change) })
 	})
-	if len(hosts.Items) == 0 {
+	if len(hosts) == 0 {
 		return nil
 	}
 	pods, err := p.livePods(ctx, key.Namespace)
@@ -87,13 +143,13 @@ func (p *pass) withdrawLeftovers(ctx context.Context, key client.ObjectKey) erro
 		return err
 	}
 	busy := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[dataplanev1.DeploymentLabel] == key.Name })
-	for i := range hosts.Items {
-		err := p.withdraw(ctx, hosts.Items[i].Name, func(host *maintenancev1.HostMaintenance, change maintenancev1.Change) bool {
-			if leftover(change) && busy && host.InStop(change.Name) {
+	for i := range hosts {
+		err := p.withdraw(ctx, hosts[i].Name, func(host *maintenancev1.HostMaintenance, change maintenancev1.Change) bool {
+			if leftover(host.Name, change) && busy && host.InStop(change.Name) {
 				p.comeBackIn(pollInterval)
 				return false
 			}
-			return leftover(change)
+			return leftover(host.Name, change)
 		})
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func (p *pass) start(ctx context.Context) error {
 		rollout.Waiting(p.d, p.now, unmet(dataplanev1.ConditionInputReady, err), rollout.Unknown(dataplanev1.ConditionDeploymentReady, rollout.NotStarted))
 	}
 	p.requeue()
-	return nil
+	return p.announce(ctx, isWait(err))
 }
 
 // mayStart checks that the NodeSets are set up, and that no other Deployment has them or is ahead.
@@ -128,14 +128,19 @@ func (p *pass) currentInventory(ctx context.Context, set *nodeSet) (input.Hashes
 	return hashes, err
 }
 
-func (p *pass) plan(ctx context.Context) error {
-	var lookups error
-	p.input.Machine = func(name string) (bool, bool) {
+// machines looks Nodes and DPUNodes up, and notes the first error in doing so.
+func (p *pass) machines(ctx context.Context, failure *error) func(string) (bool, bool) {
+	return func(name string) (bool, bool) {
 		var dpuNodes provisioningv1.DPUNodeList
 		node, err := kube.Find[corev1.Node](ctx, p.Cache, "", name)
-		lookups = cmp.Or(lookups, err, p.Cache.List(ctx, &dpuNodes, client.MatchingFields{kube.IndexDPUNodeByName: name}, client.UnsafeDisableDeepCopy))
+		*failure = cmp.Or(*failure, err, p.Cache.List(ctx, &dpuNodes, client.MatchingFields{kube.IndexDPUNodeByName: name}, client.UnsafeDisableDeepCopy))
 		return node != nil, len(dpuNodes.Items) > 0
 	}
+}
+
+func (p *pass) plan(ctx context.Context) error {
+	var lookups error
+	p.input.Machine = p.machines(ctx, &lookups)
 	runs, err := rollout.Plan(p.input)
 	if err = cmp.Or(lookups, err); err != nil {
 		return err

@@ -5,6 +5,7 @@ package ansible
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,6 +59,9 @@ func split(limit string) []string {
 
 // evaluate takes the union of the plain terms, then applies those with & and !, wherever they stand.
 func (v Inventory) evaluate(limit string) (map[string]bool, error) {
+	if _, err := netip.ParseAddr(limit); !strings.Contains(limit, ",") && (strings.Contains(limit, "::") || (err == nil && strings.Contains(limit, ":"))) {
+		return nil, fmt.Errorf("%q may be read as an IPv6 address; separate patterns with commas", limit)
+	}
 	terms := split(limit)
 	modifies := func(t string) bool { return t[0] == '&' || t[0] == '!' }
 	plain := slices.DeleteFunc(slices.Clone(terms), modifies)

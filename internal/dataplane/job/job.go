@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,9 @@ const (
 	// maxInterface is the longest name of a network interface.
 	maxInterface = 15
 )
+
+// preamble is a byte order mark, and a document's start after comments. The image puts a start of its own before the playbook.
+var preamble = regexp.MustCompile(`^\x{feff}?(?:((?:[ \t]*(?:#.*)?\r?\n)*)---[ \t]*(?:#.*)?\r?\n)?`)
 
 // Source is what a Job is made from.
 type Source struct {
@@ -171,7 +175,7 @@ func (b *builder) container(name string) (corev1.Container, error) {
 	case spec.Playbook != "":
 		selector, env = []string{"-p", literal(spec.Playbook)}, []corev1.EnvVar{{Name: "RUNNER_PLAYBOOK", Value: spec.Playbook}}
 	case spec.PlaybookContents != "":
-		selector, env = []string{"-p", "playbook.yaml"}, []corev1.EnvVar{{Name: "RUNNER_PLAYBOOK", Value: strings.TrimPrefix(spec.PlaybookContents, "\ufeff")}}
+		selector, env = []string{"-p", "playbook.yaml"}, []corev1.EnvVar{{Name: "RUNNER_PLAYBOOK", Value: preamble.ReplaceAllString(spec.PlaybookContents, "$1")}}
 	default:
 		selector, env = []string{"-r", literal(spec.Role)}, []corev1.EnvVar{{Name: "RUNNER_ROLE", Value: spec.Role}}
 	}

@@ -121,8 +121,8 @@ func (r *Rollout) Retry() (retried bool) {
 }
 
 // Gather notes the reboots that are over, and puts the hosts that are clear into new batches. It
-// reports whether it formed any, and how soon to call again for those that wait for company.
-func (r *Rollout) Gather() (formed bool, again time.Duration) {
+// returns how soon to call again for those that wait for company, or zero.
+func (r *Rollout) Gather() (again time.Duration) {
 	for run, host := range r.hosts() {
 		if atReboot(run, host) && r.standing(run, host).isBack() {
 			host.Done++
@@ -142,9 +142,8 @@ func (r *Rollout) Gather() (formed bool, again time.Duration) {
 		for _, member := range members {
 			member.Batch = r.progress().Batches
 		}
-		formed = true
 	}
-	return formed, again
+	return again
 }
 
 // company returns the clear hosts that have the same steps before them as one, and until when more may join.
