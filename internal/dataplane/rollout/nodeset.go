@@ -26,6 +26,11 @@ func InOrder(a, b *Deployment) int {
 	return cmp.Or(began(a).Compare(began(b)), cmp.Compare(a.Name, b.Name))
 }
 
+// comesNext reports whether a Deployment is to run without anyone's help.
+func comesNext(d *Deployment) bool {
+	return !d.Ended() && d.Status.Conditions.Get(dataplanev1.ConditionInputReady).Reason != dataplanev1.ReasonError
+}
+
 // endOf also reads a Deployment that another operator ran.
 func endOf(d *Deployment) time.Time {
 	if p := d.Status.Progress; p != nil && p.Ended != nil {
@@ -50,6 +55,8 @@ func Judge(set *NodeSet, deployments []*Deployment, variables input.Hashes) Cond
 	if len(deployments) > 0 {
 		latest := deployments[len(deployments)-1]
 		if i := slices.IndexFunc(deployments, (*Deployment).Running); i >= 0 {
+			latest = deployments[i]
+		} else if i := slices.IndexFunc(deployments, comesNext); i >= 0 {
 			latest = deployments[i]
 		}
 		own := latest.Status.NodeSetConditions[set.Name].Get(dataplanev1.ConditionNodeSetDeploymentReady)

@@ -53,6 +53,15 @@ func TestANodeSetIsDeployedOnlyWhileEveryHostHasItAsItStands(t *testing.T) {
 	}
 }
 
+func TestANodeSetIsNotReadyBetweenOneRunAndAQueuedOne(t *testing.T) {
+	set := decode[*NodeSet](t, "{metadata: {name: set}, status: {configHash: new}}")
+	queued := &Deployment{}
+	deployments := append(succeededWith("new new"), queued)
+	assert.Equal(t, InProgress, Judge(set, deployments, nil).Message)
+	queued.Status.Conditions = dataplanev1.Conditions{Unmet(dataplanev1.ConditionInputReady, dataplanev1.ReasonError, "")}
+	assert.Equal(t, Completed, Judge(set, deployments, nil).Message, "an older one that is stuck has been passed")
+}
+
 func TestReadyComesFirstAndMirrorsTheWorstCondition(t *testing.T) {
 	then, now := time.Unix(1, 0), time.Unix(2, 0)
 	all := []Condition{Unknown("C", "c"), Unmet("B", dataplanev1.ReasonRequested, "b"), Unmet("A", dataplanev1.ReasonError, "a"), Met("D", "d")}

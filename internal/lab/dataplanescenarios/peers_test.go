@@ -37,10 +37,14 @@ var peerKinds = map[string]struct{ group, version, plural string }{
 	"OpenStackBaremetalSet":       {"baremetal.openstack.org", "v1beta1", "openstackbaremetalsets"},
 }
 
-var installPeersOnce sync.Once
+var (
+	installPeersOnce sync.Once
+	peersInstalled   bool
+)
 
 func (s *site) installPeers() {
 	installPeersOnce.Do(func() {
+		peersInstalled = true
 		for kind, k := range peerKinds {
 			crd := &apiextensionsv1.CustomResourceDefinition{}
 			require.NoError(s, yaml.UnmarshalStrict(fmt.Appendf(nil, `{metadata: {name: %[3]s.%[1]s}, spec: {group: %[1]s, scope: Namespaced,
@@ -105,6 +109,9 @@ func mounts(spec corev1.PodSpec) (paths []string) {
 
 // This test is not parallel, and so runs before any other has installed the CRDs.
 func TestAnAbsentOperatorIsNamedAndUsedOnceItIsThere(t *testing.T) {
+	if peersInstalled {
+		t.Skip("an earlier round of -count has installed the CRDs")
+	}
 	s := newSite(t)
 	s.service("secure", dataplanev1.ServiceSpec{TLSCerts: map[string]dataplanev1.ServiceCert{"web": {Contents: []string{"dnsnames"}, EDPMRoleServiceName: "role"}}})
 	s.service("borrower", dataplanev1.ServiceSpec{CertsFrom: "secure"})

@@ -33,8 +33,8 @@ func (s *site) blockers() (names []string) {
 	return names
 }
 
-func (s *site) patch(object client.Object, patch string) error {
-	return world.api.Patch(s.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch)))
+func (s *site) patch(object client.Object, patch string, options ...client.PatchOption) error {
+	return world.api.Patch(s.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch)), options...)
 }
 
 func TestNodeSetsAdvanceApartAndOneFailureStopsOnlyItsOwn(t *testing.T) {
@@ -121,8 +121,11 @@ func TestDeploymentsTakeTurnsOnANodeSet(t *testing.T) {
 	s.deploymentIs("c", "Queued")
 	assert.Equal(t, []string{"one-a-set"}, s.jobNames())
 
-	err := s.patch(set, `{"spec":{"tags":["new"]}}`)
-	assert.True(t, apierrors.IsConflict(err), "%v", err)
+	// The webhooks let a request pass if they are slow to answer.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		err := s.patch(set, `{"spec":{"tags":["new"]}}`, client.DryRunAll)
+		assert.True(c, apierrors.IsConflict(err), "%v", err)
+	}, patience, tick)
 	assert.ErrorContains(t, s.patch(&deployment{ObjectMeta: s.meta("b")}, `{"spec":{"ansibleTags":"x"}}`), "Spec is immutable")
 	edit(s, "vars", func(c *corev1.ConfigMap) { c.Data["colour"] = "green" })
 	close(first)
@@ -256,7 +259,10 @@ func TestBadObjectsAreRefusedAndBuiltInsRestored(t *testing.T) {
 		"needs one of playbook":                                          &dataplanev1.OpenStackDataPlaneService{ObjectMeta: s.meta("empty")},
 		"Unsupported value: \"yes\"":                                     misspelt,
 	} {
-		assert.ErrorContains(t, world.api.Create(t.Context(), object, client.DryRunAll), want)
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			fresh, _ := object.DeepCopyObject().(client.Object)
+			assert.ErrorContains(c, world.api.Create(t.Context(), fresh, client.DryRunAll), want)
+		}, patience, tick)
 	}
 
 	edit(s, "nova", func(service *dataplanev1.OpenStackDataPlaneService) { service.Spec.Playbook = "mine" })
