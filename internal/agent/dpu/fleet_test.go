@@ -45,7 +45,7 @@ func (m *twin) WriteFile(path string, data []byte, _ fs.FileMode) error {
 
 // The agents share one account, which may list DPUs, so that nothing but the agent keeps them from it.
 func TestAThousandAgentsStartTogetherWithoutAListAndThenFallSilent(t *testing.T) {
-	const agents, slow = 1000, 5 * time.Minute
+	const agents, slow = 1000, 8 * time.Minute
 	r := newSoleRig(t, arm.Config{}, &provisioningv1.DPUFlavor{})
 	r.create(
 		&rbacv1.Role{ObjectMeta: r.named("all"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}},
