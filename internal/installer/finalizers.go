@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
 )
 
 const (
@@ -83,14 +86,20 @@ func (i *Installer) eachHeld(ctx context.Context, crds []*crd, visit func(*metav
 	for _, definition := range crds {
 		kinds = append(kinds, schema.GroupVersionKind{Group: definition.Spec.Group, Version: definition.Spec.Versions[0].Name, Kind: definition.Spec.Names.Kind})
 	}
-	if slices.ContainsFunc(kinds, func(kind schema.GroupVersionKind) bool { return config.FamilyOf(kind.Group) == config.DPU }) {
+	serves := func(group string) bool {
+		return slices.ContainsFunc(crds, func(definition *crd) bool { return definition.Spec.Group == group })
+	}
+	if serves(provisioningv1.GroupVersion.Group) {
 		kinds = append(kinds, corev1.SchemeGroupVersion.WithKind("Secret"))
+	}
+	if serves(maintenancev1.GroupVersion.Group) {
+		kinds = append(kinds, nodemaintenance.GroupVersion.WithKind(nodemaintenance.Kind))
 	}
 	for _, kind := range kinds {
 		for next := ""; ; {
 			var page metav1.PartialObjectMetadataList
 			page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-			if err := i.client.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
+			if err := i.client.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil && !meta.IsNoMatchError(err) {
 				return fmt.Errorf("listing kind %s: %w", kind.Kind, err)
 			}
 			for _, object := range page.Items {

@@ -25,6 +25,8 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
 	"github.com/pitcrew/pitcrew/internal/lab/child"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
@@ -58,7 +60,9 @@ func TestTakingOverOneVendorAtATime(t *testing.T) {
 	}{
 		{"ARunningOperatorAndAnObjectThatWouldLoseDataAreRefused", s.takeOver},
 		{"TheManagerYieldsToAnOperatorThatComesBack", s.yield},
-		{"EachFamilyStartsOnItsOwnRights", s.eachAlone},
+		{"TheWholeNICStackUsesTheMirror", s.mirrorNICs},
+		{"TheWholeGPUStackUsesTheMirror", s.mirrorGPUs},
+		{"TheOtherFamiliesStartOnTheirOwnRights", s.eachAlone},
 		{"AFamilyWithAPendingChangeStaysOn", s.switchOff},
 		{"UninstallLetsGoOfOursAndKeepsTheRest", s.uninstall},
 	} {
@@ -138,7 +142,7 @@ func (s *site) takeOver(t *testing.T) {
 }
 
 // manager runs with the release's account, and returns once every controller has its caches.
-func (s *site) manager(t *testing.T, family config.Family) *child.Process {
+func (s *site) manager(t *testing.T, family config.Family, args ...string) *child.Process {
 	t.Helper()
 	token := &authenticationv1.TokenRequest{}
 	require.NoError(t, s.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named(home, config.ServiceAccount)}, token))
@@ -153,9 +157,11 @@ func (s *site) manager(t *testing.T, family config.Family) *child.Process {
 		addresses[i] = port.String()
 	}
 	log := filepath.Join(dir, "log")
-	process, err := child.Start("the manager", log, command(t, "manager", "--kubeconfig", filepath.Join(dir, "kubeconfig"), "--families", string(family),
+	process, err := child.Start("the manager", log, command(t, append([]string{
+		"manager", "--kubeconfig", filepath.Join(dir, "kubeconfig"), "--families", string(family),
 		"--leader-identity", "test", "--data-dir", dir, "--health-address", "0", "--image-address", addresses[0],
-		"--webhook-address", addresses[1], "--webhook-url", "https://"+addresses[1]))
+		"--webhook-address", addresses[1], "--webhook-url", "https://" + addresses[1],
+	}, args...)...))
 	require.NoError(t, err)
 	t.Cleanup(process.Kill)
 	eventually(t, func(c *assert.CollectT) {
@@ -214,7 +220,7 @@ func (s *site) yield(t *testing.T) {
 }
 
 func (s *site) eachAlone(t *testing.T) {
-	for _, family := range []config.Family{config.GPU, config.DataPlane, config.DPU} {
+	for _, family := range []config.Family{config.DataPlane, config.DPU} {
 		s.run(t, "install --families "+string(family))
 		s.manager(t, family).Kill()
 		assert.Empty(t, s.hooked(t).Without(config.Families{family}))
@@ -252,6 +258,11 @@ func (s *site) switchOff(t *testing.T) {
 
 func (s *site) uninstall(t *testing.T) {
 	password := s.create(t, `{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: bmc, finalizers: [provisioning.dpu.nvidia.com/bmc-credential]}}`)
+	crds, err := thirdparty.CRDs(nodemaintenance.GroupVersion.Group)
+	require.NoError(t, err)
+	require.NoError(t, s.cluster.InstallCRDs(t.Context(), crds))
+	request := s.create(t, `{apiVersion: maintenance.nvidia.com/v1alpha1, kind: NodeMaintenance, spec: {nodeName: worker, requestorID: example.com},
+  metadata: {namespace: default, name: request, finalizers: [maintenance.pitcrew.dev/stop]}}`)
 	image := s.create(t, `{apiVersion: provisioning.dpu.nvidia.com/v1alpha1, kind: BFB, spec: {url: "http://127.0.0.1:1/a.bfb"},
   metadata: {namespace: default, name: old, finalizers: [provisioning.dpu.nvidia.com/bfb-protection]}}`)
 	require.NoError(t, s.Delete(t.Context(), image))
@@ -264,8 +275,8 @@ func (s *site) uninstall(t *testing.T) {
 	for _, object := range []client.Object{deployment, image, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: named("", "pitcrew")}} {
 		assert.False(t, s.exists(t, object), object.GetName())
 	}
-	require.True(t, s.exists(t, password))
-	assert.Empty(t, password.GetFinalizers())
+	require.True(t, s.exists(t, password) && s.exists(t, request))
+	assert.Empty(t, append(password.GetFinalizers(), request.GetFinalizers()...))
 	for object, left := range map[string][]string{
 		`{apiVersion: svc.dpu.nvidia.com/v1alpha1, kind: DPUServiceIPAM, metadata: {namespace: default, name: pools}}`: {"example.com/backup"},
 		`{apiVersion: amd.com/v1alpha1, kind: DeviceConfig, metadata: {namespace: default, name: gpus}}`:               {"amd.node.kubernetes.io/deviceconfig-finalizer"},

@@ -2,8 +2,8 @@
 {{- if .Values.hooks.enabled }}
 {{- $off := include "pitcrew.groupsOff" . | fromJsonArray }}
 {{- $crds := list }}
-{{- $groups := list }}
-{{- $resources := list }}
+{{- $groups := list "maintenance.nvidia.com" }}
+{{- $resources := list "nodemaintenances" }}
 {{- range $path, $_ := .Files.Glob "files/crd/*.yaml" }}
 {{- $name := base $path | trimSuffix ".yaml" | splitList "_" }}
 {{- $crds = append $crds (print (last $name) "." (first $name)) }}
@@ -40,15 +40,15 @@ rules:
   - apiGroups: {{ toJson $groups }}
     resources: {{ toJson $resources }}
     verbs: [list{{ if $after }}, get, patch{{ end }}]
-  {{- if $after }}
+  {{- if ne $step "before-install" }}
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, get, patch]
+    verbs: [list{{ if $after }}, get, patch{{ end }}]
+  {{- end }}
+  {{- if eq $step "after-uninstall" }}
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
-  {{- end }}
-  {{- if eq $step "after-uninstall" }}
   - apiGroups: ["", admissionregistration.k8s.io, coordination.k8s.io]
     resources: [secrets, validatingwebhookconfigurations, leases]
     resourceNames: [pitcrew, pitcrew-webhook-tls]
