@@ -80,6 +80,19 @@ nic:
 detector:
   enabled: true
 
+# The hosts' CSI driver, csi.snap.nvidia.com, for volumes that their DPUs emulate.
+csi:
+  enabled: false
+  # nvme or virtiofs.
+  mode: nvme
+  kubeletDir: /var/lib/kubelet
+  nodeSelector:
+    feature.node.kubernetes.io/dpu-enabled: "true"
+  images:
+    provisioner: registry.k8s.io/sig-storage/csi-provisioner:v5.2.0
+    attacher: registry.k8s.io/sig-storage/csi-attacher:v4.8.0
+    registrar: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.13.0
+
 monitoring:
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false

@@ -28,7 +28,7 @@ const (
 	chartDir = "../../deploy/chart"
 	// everything takes each branch of the templates that the defaults do not.
 	everything = "monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboard=true,monitoring.labels.release=prometheus," +
-		"families.dataplane=false,nic.namespace=network,imageMirror=mirror.invalid:5000/cache,imagePullSecrets={pull},ignoreOperators={a/b}," +
+		"csi.enabled=true,families.dataplane=false,nic.namespace=network,imageMirror=mirror.invalid:5000/cache,imagePullSecrets={pull},ignoreOperators={a/b}," +
 		"storage.className=fast,imageService.type=LoadBalancer,imageService.nodePort=30080,imageService.externalIPs={192.0.2.1},extraArgs={--join-token-ttl=1h}," +
 		"extraEnv[0].name=A,extraEnv[0].value=b,extraVolumes[0].name=v,extraVolumes[0].secret.secretName=s,extraVolumeMounts[0].name=v,extraVolumeMounts[0].mountPath=/v"
 )

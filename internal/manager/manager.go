@@ -135,6 +135,7 @@ func setupFamilies(ctx context.Context, mgr manager.Manager, env kube.Env, optio
 			setupReleases(ctx, mgr, env, clusters, options),
 			setupChains(ctx, mgr, env, clusters, options),
 			setupDeployments(ctx, mgr, env, clusters, options),
+			setupStorage(ctx, mgr, env, clusters, options),
 		)
 	}
 	if options.Families.Has(config.NIC) {

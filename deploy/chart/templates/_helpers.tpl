@@ -26,11 +26,16 @@ app.kubernetes.io/component: manager
 {{- toJson $off }}
 {{- end }}
 
-{{/* The image, with the mirror put in by the rule that the manager applies to all others. */}}
 {{- define "pitcrew.image" -}}
 {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
 {{- with .Values.image.digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
-{{- $mirror := trimSuffix "/" .Values.imageMirror }}
+{{- include "pitcrew.mirrored" (list . $image) }}
+{{- end }}
+
+{{/* An image, with the mirror put in by the manager's rule. The argument is (list $ image). */}}
+{{- define "pitcrew.mirrored" -}}
+{{- $image := last . }}
+{{- $mirror := trimSuffix "/" (first .).Values.imageMirror }}
 {{- if and $mirror (not (hasPrefix (print $mirror "/") $image)) }}
 {{- $path := regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $image "" }}
 {{- if and (or (eq $path $image) (hasPrefix "docker.io/" $image)) (not (contains "/" $path)) }}{{ $path = print "library/" $path }}{{ end }}
