@@ -155,7 +155,7 @@ func Make(ctx context.Context, config *rest.Config, manifests []Manifest, option
 	if err != nil {
 		return nil, err
 	}
-	p, err := w.plan(ctx, outcomes, time.Now())
+	p, err := w.plan(ctx, outcomes, time.Now().Truncate(time.Second))
 	if err == nil {
 		p.Warnings = distinct(heard.texts)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
 )
 
 // noon is a Tuesday.
@@ -197,6 +199,40 @@ func TestAFailedHostKeepsItsPlaceInAPlan(t *testing.T) {
 	p := planFor(t, failing(), newImage, dpuSet("new", rolling("1")), policy("maxUnavailable: 1"))
 	assert.Equal(t, []string{"it broke", "no room under MaintenancePolicy fleet spec.maxUnavailable, which allows 1"}, []string{p.Hosts[0].Held, p.Hosts[1].Held})
 	assert.Equal(t, 1, planFor(t, failing(), newImage, dpuSet("new", rolling("1")), policy("maxUnavailable: 2")).Hosts[1].Flashes)
+}
+
+func TestShowingADecisionOnlyTheHeadOfEachLineChangesNoWave(t *testing.T) {
+	random, scheme := rand.New(rand.NewPCG(1, 2)), newScheme()
+	for range 60 {
+		spec := fmt.Sprintf("maxUnavailable: %d, liftRequestorLimits: %t", 1+random.IntN(9), random.IntN(2) == 0)
+		for _, rule := range []string{
+			"topology: [{key: rack, maxDomains: 2}]", "canary: {count: 2, soak: 1h, hosts: {names: [host-0017]}}", "order: OldestFirst", "windows: [{start: '22:00', end: '01:00'}]",
+		} {
+			if random.IntN(2) == 0 {
+				spec += ", " + rule
+			}
+		}
+		w, idle := provisioned(t, scheme, 40), random.IntN(40)
+		for _, pod := range every[corev1.Pod](w)[:idle] {
+			pod.OwnerReferences[0].Kind = "DaemonSet"
+		}
+		every[corev1.Node](w)[random.IntN(40)].Spec.Unschedulable = random.IntN(3) == 0
+		for _, o := range stored(t, newImage, dpuSet("new", rolling(fmt.Sprint(1+random.IntN(6)))), policy(spec)) {
+			_, err := w.take(o)
+			require.NoError(t, err)
+		}
+		rules := schedule.Merge(valuesIn("", every[maintenancev1.MaintenancePolicy](w)))
+		f, err := w.forecast(t.Context(), rules, noon)
+		require.NoError(t, err)
+		var plans [2]Plan
+		for i := range plans {
+			s := newSimulation(w, f, rules, noon)
+			s.exhaustive = i == 0
+			s.run()
+			plans[i].summarize(s, f, nil, noon)
+		}
+		require.Equal(t, plans[0].Waves, plans[1].Waves, spec)
+	}
 }
 
 func TestReportsKeepUsersTextAsText(t *testing.T) {

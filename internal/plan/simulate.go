@@ -28,6 +28,8 @@ type host struct {
 	// pending are the changes that it began with.
 	pending []maintenancev1.Change
 	stops   []*stop
+	// touched is true if it has been admitted since the lines were formed.
+	touched bool
 	// verdict is why it was still waiting at the end.
 	verdict schedule.Verdict
 }
@@ -46,8 +48,16 @@ type stop struct {
 // simulation plays the coordinator's decisions forward, with every stop taking its usual time.
 type simulation struct {
 	schedule.Snapshot
-	hosts     []*host
-	estimates *schedule.Estimates
+	hosts []*host
+	// lines have the hosts with something pending, and settled the others that a policy may go by.
+	lines   []*line
+	settled []*host
+	// admitted counts the stops since the lines were formed.
+	admitted int
+	// canaries is the most that any policy asks for.
+	canaries int
+	// exhaustive has every decision see every host.
+	exhaustive bool
 	// jobs are known even if the order does not go by them.
 	jobs    map[string][]string
 	running []*stop
@@ -83,9 +93,13 @@ func newSimulation(w *world, f *forecast.Forecast, rules schedule.Rules, now tim
 		maintenance.Register(h.HostMaintenance, now)
 		h.Host = maintenance.Candidate(h.HostMaintenance, h.node, dpuNodes[name], slices.ContainsFunc(h.pods, replica.Is))
 		h.pending = slices.DeleteFunc(slices.Clone(h.Spec.Changes), func(c maintenancev1.Change) bool { return c.State == maintenancev1.ChangeConfirmed })
-		s.hosts, s.Hosts = append(s.hosts, h), append(s.Hosts, h.Host)
+		s.hosts = append(s.hosts, h)
+		if h.node != nil && schedule.Down(h.node) == "" && !h.Settled() {
+			// It is no canary yet, so nothing else is asked of its Node, and each decision is spared a look at it.
+			s.Machines[name] = schedule.Machine{Labels: h.node.Labels}
+		}
 	}
-	s.estimates = schedule.NewEstimates(past, rules)
+	s.Estimates = schedule.NewEstimates(past, rules)
 	for _, h := range s.hosts {
 		if h.Status.Stop != nil {
 			s.resume(h)
@@ -147,7 +161,7 @@ func (s *simulation) measure(open *stop) {
 			changes, open.changes = append(changes, change), append(open.changes, *change)
 		}
 	}
-	open.estimate = s.estimates.Of(changes)
+	open.estimate = s.Estimates.Of(changes)
 	if open.ends = open.begins.Add(open.estimate.Typical); !open.ends.After(s.Now) {
 		open.ends = s.Now.Add(time.Second)
 	}
@@ -157,9 +171,19 @@ func (s *simulation) measure(open *stop) {
 func (s *simulation) run() {
 	// No window or soak keeps a host waiting for longer than this, if it lets it in at all.
 	patience := s.Rules.KeepHistory() + s.Rules.Preparing + s.Rules.MaxGather + 24*time.Hour
+	for i := range s.Rules.Policies {
+		if canary := s.Rules.Policies[i].Canary; canary != nil {
+			s.canaries = max(s.canaries, int(canary.Count))
+		}
+	}
+	if s.canaries > 0 {
+		s.settled = slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool { return !h.Settled() })
+	}
+	s.lineUp()
+	defer s.explain()
 	for progress := s.Now; ; {
-		decision := schedule.Decide(s.Snapshot)
-		waiting := s.admit(decision)
+		decision, seen := s.decide()
+		waiting := s.admit(decision, seen)
 		next := decision.Recheck
 		for _, open := range s.running {
 			if progress = s.Now; next.IsZero() || open.ends.Before(next) {
@@ -184,25 +208,32 @@ func longest(stops []*stop) (length time.Duration) {
 	return length
 }
 
-// admit opens the stops that a decision grants, and counts the hosts that wait for each limit.
-func (s *simulation) admit(decision schedule.Decision) map[Limit]int {
-	waiting, opened := map[Limit]int{}, false
-	var last Limit
-	run := 0
+// explain notes why each host that is left waits.
+func (s *simulation) explain() {
+	s.Hosts = s.Hosts[:0]
 	for _, h := range s.hosts {
-		if h.Settled() {
-			continue
+		s.Hosts = append(s.Hosts, h.Host)
+	}
+	decision := schedule.Decide(s.Snapshot)
+	for _, h := range s.hosts {
+		if h.Status.Stop == nil {
+			h.verdict = decision.Verdicts[h.Name]
 		}
+	}
+}
+
+// admit opens the stops that a decision grants, and counts the hosts that wait for each limit.
+func (s *simulation) admit(decision schedule.Decision, seen map[*host]int) map[Limit]int {
+	waiting, opened := map[Limit]int{}, false
+	for h, standsFor := range seen {
 		verdict, inService := decision.Verdicts[h.Name], h.Status.Stop == nil
-		if inService {
-			h.verdict = verdict
-		}
 		switch {
 		case verdict.Grant != nil && inService:
 			if !opened {
 				s.waves, opened = s.waves+1, true
 			}
 			maintenance.Admit(h.HostMaintenance, verdict.Grant, s.Now)
+			h.touched, s.admitted = true, s.admitted+1
 			open := &stop{host: h, wave: s.waves, begins: s.Now}
 			h.Status.Phase, h.stops, s.running = maintenancev1.PhaseDraining, append(h.stops, open), append(s.running, open)
 			s.measure(open)
@@ -212,15 +243,9 @@ func (s *simulation) admit(decision schedule.Decision) map[Limit]int {
 				s.measure(open)
 			}
 		case verdict.Reason != "":
-			// Neighbours mostly wait for the same thing, which saves the map.
-			if limit := limitOf(verdict); limit != last {
-				waiting[last] += run
-				last, run = limit, 0
-			}
-			run++
+			waiting[limitOf(verdict)] += standsFor
 		}
 	}
-	waiting[last] += run
 	delete(waiting, Limit{})
 	return waiting
 }

@@ -39,10 +39,12 @@ func (d *decider) newBudgets() []budget {
 
 // fleetSize counts the machines, and the hosts that are known only by their HostMaintenance, less the excluded.
 func (d *decider) fleetSize(p *Policy) int {
-	size := 0
-	for name, machine := range d.Machines {
-		if !p.excluded.has(name, machine) {
-			size++
+	size := len(d.Machines)
+	if p.Exclude != nil {
+		for name, machine := range d.Machines {
+			if p.excluded.has(name, machine) {
+				size--
+			}
 		}
 	}
 	for _, host := range d.Hosts {

@@ -3,6 +3,8 @@ package schedule
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,6 +78,19 @@ func (r *Rules) KeepHistory() time.Duration {
 		keep = max(keep, 30*day+r.Policies[i].soak())
 	}
 	return keep
+}
+
+// Traits is all that the policies ask about a machine before they admit it.
+func (r *Rules) Traits(name string, machine Machine) string {
+	traits := []string{string(Down(machine.Node))}
+	for i := range r.Policies {
+		p := &r.Policies[i]
+		traits = append(traits, strconv.FormatBool(p.canaries.has(name, machine)), strconv.FormatBool(p.excluded.has(name, machine)))
+		for _, topology := range p.Topology {
+			traits = append(traits, machine.domain(topology.Key, name))
+		}
+	}
+	return strings.Join(traits, ",")
 }
 
 func (r *Rules) hasCanaries() bool {

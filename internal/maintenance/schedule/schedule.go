@@ -24,6 +24,8 @@ type Snapshot struct {
 	// Work has an entry for each host that is not idle, with the multi-node jobs that
 	// have a pod there, in order. It is empty unless the order is job-aware.
 	Work map[string][]string
+	// Estimates may stand in for those that the histories of Hosts would give.
+	Estimates *Estimates
 	// WorkDue is until when hosts wait for Work, if it is still being read.
 	WorkDue time.Time
 	// Retracting has the requestors that are taking changes back, and until when their others wait.
@@ -83,9 +85,12 @@ func Decide(snapshot Snapshot) Decision {
 		Snapshot: snapshot,
 		Decision: Decision{Verdicts: make(map[string]Verdict, len(snapshot.Hosts)), Reports: map[string]Report{}},
 		taken:    newTally(), lasting: newTally(),
-		calendar: newCalendar(snapshot.Rules.Policies, snapshot.Now), estimates: NewEstimates(snapshot.Hosts, snapshot.Rules),
+		calendar:    newCalendar(snapshot.Rules.Policies, snapshot.Now),
 		registering: map[maintenancev1.Requestor]time.Time{}, trials: map[trialKey]*trial{}, interrupted: map[string]bool{},
 		firstInLine: map[maintenancev1.Pool]unit{}, messages: map[maintenancev1.Pool]string{},
+	}
+	if d.Estimates == nil {
+		d.Estimates = NewEstimates(d.Hosts, d.Rules)
 	}
 	stopped, waiting := d.count()
 
@@ -126,7 +131,6 @@ type decider struct {
 	budgets        []budget
 	outages        []outage
 	calendar       calendar
-	estimates      *Estimates
 	proofs         map[maintenancev1.Requestor]*proofs
 	trials         map[trialKey]*trial
 	failures       int

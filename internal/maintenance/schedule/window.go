@@ -164,7 +164,7 @@ func (d *decider) outsideWindow(changes []*maintenancev1.Change) Verdict {
 	if c.fields == "" {
 		return Verdict{}
 	}
-	length := d.estimates.Of(changes).Length
+	length := d.Estimates.Of(changes).Length
 	verdict, known := c.verdicts[length]
 	if known {
 		return verdict
