@@ -69,7 +69,7 @@ func TestRealAnsibleChangesFilesOnTwoHosts(t *testing.T) {
 	s.set.Spec.NodeTemplate.ExtraMounts = []dataplanev1.ExtraMount{{
 		Volumes: []dataplanev1.Volume{{Name: "code", ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "code"}}}},
 		Mounts: []corev1.VolumeMount{
-			{Name: "code", MountPath: "/runner/roles/mine/tasks/main.yaml", SubPath: "role.yaml"},
+			{Name: "code", MountPath: "/runner/project/roles/mine/tasks/main.yaml", SubPath: "role.yaml"},
 			{Name: "code", MountPath: "/opt/site"},
 		},
 	}}
