@@ -224,6 +224,13 @@ rules:
   - leases
   verbs:
   - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - pitcrew
+  resources:
+  - leases
+  verbs:
   - get
   - update
 ---
