@@ -47,5 +47,6 @@ func newHookCommand(global *globalFlags) *cobra.Command {
 	flags.StringVar(&scope.Namespace, "namespace", installer.DefaultNamespace, "namespace of the manager")
 	flags.StringSliceVar(&families, "families", config.AllFamilies().Names(), "API families that are on")
 	flags.StringSliceVar(&scope.IgnoredOperators, "ignore-operator", nil, "namespace/name of a Deployment that only looks like a vendor's operator")
+	flags.BoolVar(&scope.CSI, "csi", false, "the release has the CSI driver")
 	return command
 }

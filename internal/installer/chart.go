@@ -51,6 +51,8 @@ type Scope struct {
 	Namespace        string
 	Families         config.Families
 	IgnoredOperators []string
+	// CSI is whether the release has the hosts' CSI driver.
+	CSI bool
 }
 
 // scopeOf checks the values against the chart's schema, and reads them over its defaults.
@@ -66,12 +68,15 @@ func scopeOf(chart *chartv2.Chart, namespace string, values Values) (Scope, erro
 	var read struct {
 		Families        map[config.Family]bool `json:"families"`
 		IgnoreOperators []string               `json:"ignoreOperators"`
+		CSI             struct {
+			Enabled bool `json:"enabled"`
+		} `json:"csi"`
 	}
 	if err := json.Unmarshal(data, &read); err != nil {
 		return Scope{}, err
 	}
 	on := slices.DeleteFunc(config.AllFamilies(), func(family config.Family) bool { return !read.Families[family] })
-	return Scope{Namespace: namespace, Families: on, IgnoredOperators: read.IgnoreOperators}, nil
+	return Scope{Namespace: namespace, Families: on, IgnoredOperators: read.IgnoreOperators, CSI: read.CSI.Enabled}, nil
 }
 
 // FamilyValues switches these families on, and the others off.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/compat/live"
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
@@ -65,6 +66,25 @@ func (i *Installer) checkOrphans(ctx context.Context, off []*crd) error {
 	}
 	if len(orphans) > 0 {
 		return fmt.Errorf("a family that would be off has changes pending on hosts %s: let them finish, or revert them", kube.Some(orphans))
+	}
+	return nil
+}
+
+// checkAttachments refuses to take the CSI driver from under volumes that are in use.
+func (i *Installer) checkAttachments(ctx context.Context, scope Scope) error {
+	if !scope.CSI {
+		return nil
+	}
+	var attachments storagev1.DPUVolumeAttachmentList
+	if err := i.client.List(ctx, &attachments); err != nil {
+		return fmt.Errorf("reading the DPUVolumeAttachments: %w", err)
+	}
+	var names []string
+	for _, attachment := range attachments.Items {
+		names = append(names, attachment.Namespace+"/"+attachment.Name)
+	}
+	if len(names) > 0 {
+		return fmt.Errorf("the CSI driver goes with the chart, and these DPUVolumeAttachments could then not be unmounted: %s", kube.Some(names))
 	}
 	return nil
 }

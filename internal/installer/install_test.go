@@ -248,7 +248,7 @@ func (s *site) switchOff(t *testing.T) {
 	s.run(t, "install --families dpu", "changes pending on hosts worker (DeviceConfig gpus)")
 
 	require.NoError(t, kube.WithdrawChange(t.Context(), s, "worker", "driver"))
-	s.run(t, "install --families dpu")
+	s.run(t, "install --families dpu --set csi.enabled=true")
 	require.True(t, s.exists(t, gpus) && s.exists(t, pools))
 	assert.Empty(t, gpus.GetFinalizers())
 	assert.Len(t, pools.GetFinalizers(), 2)
@@ -267,6 +267,10 @@ func (s *site) uninstall(t *testing.T) {
   metadata: {namespace: default, name: old, finalizers: [provisioning.dpu.nvidia.com/bfb-protection]}}`)
 	require.NoError(t, s.Delete(t.Context(), image))
 	deployment := &appsv1.Deployment{ObjectMeta: named(home, "pitcrew")}
+	attachment := s.create(t, `{apiVersion: storage.dpu.nvidia.com/v1alpha1, kind: DPUVolumeAttachment, metadata: {namespace: default, name: disk},
+  spec: {dpuNodeName: worker, dpuVolumeName: disk, functionType: vf, hotplugFunction: false}}`)
+	s.run(t, "uninstall", "DPUVolumeAttachments could then not be unmounted: default/disk")
+	require.NoError(t, s.Delete(t.Context(), attachment))
 	s.run(t, "uninstall --timeout 2s", "gave up after 2s waiting for", "--force")
 	require.True(t, s.exists(t, deployment))
 

@@ -80,7 +80,7 @@ func (i *Installer) BeforeUninstall(ctx context.Context, scope Scope, timeout ti
 		}
 		return err
 	}
-	if err := noStop(); err != nil {
+	if err := errors.Join(noStop(), i.checkAttachments(ctx, scope)); err != nil {
 		return err
 	}
 	err = i.await(ctx, timeout, func(ctx context.Context) (string, error) {

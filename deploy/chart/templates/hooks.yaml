@@ -88,6 +88,7 @@ spec:
             - install
             - hook
             - {{ $step }}
+            - --csi={{ $.Values.csi.enabled }}
             {{- include "pitcrew.args" $ | nindent 12 }}
 {{- end }}
 {{- end }}
