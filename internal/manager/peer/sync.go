@@ -19,7 +19,7 @@ const (
 	syncInterval = 2 * time.Second
 	// coldAfter is the number of failed passes after which a replica may lead
 	// without the copies. It then downloads the images again.
-	coldAfter = 5
+	coldAfter = 15
 	// readyAfter is the number after which it no longer holds up a rollout or a drain. It outlasts a failover.
 	readyAfter = 30
 	// slowInterval spares a leader whose files cannot be stored here.
