@@ -287,7 +287,8 @@ func TestTheTokenIsTradedAndRenewedAtHalfItsLife(t *testing.T) {
 
 	const day = 24 * time.Hour
 	for _, step := range []time.Duration{182 * day, day} {
-		require.Eventually(t, clock.HasWaiters, patience, tick)
+		// One timer is the renewal's, and one the label scripts'.
+		require.Eventually(t, func() bool { return clock.Waiters() == 2 }, patience, tick)
 		require.Equal(t, 1, r.count(&r.requests, "/token 201"))
 		clock.Step(step)
 	}

@@ -149,6 +149,8 @@ func startWorld() error {
 	m := world.lab.Manifests()
 	m.DPUSet, m.DPUNodes = nil, nil
 	m.Config.Spec.ProvisioningController.OSInstallTimeout = &metav1.Duration{Duration: installTimeout}
+	// A busy machine must not cut that wait short.
+	m.Config.Spec.ProvisioningController.PreInstallAgentRegistrationTimeout = &metav1.Duration{Duration: patience / 2}
 	// Discovery could not name this card, and would look again after each restart.
 	unreadable := deviceFor(world.lab.Hosts()[wrongPasswordHost].Cards[0])
 	return errors.Join(world.api.Create(ctx, unreadable), world.lab.Apply(ctx, m), world.api.Create(ctx, policy), world.api.Create(ctx, m.UpgradeBFB))
