@@ -74,3 +74,29 @@ func TestRetryRaisesTheCounterOfTroubledHostsOnly(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int32{2, 1, 1, 0}, counters())
 }
+
+func TestSkipChecksEveryHostFirstAndCutsNoChangeShort(t *testing.T) {
+	r := newFleetRig(t)
+	working := drainingStatus()
+	working.Changes = []maintenancev1.ChangeStatus{{Name: "c", Revision: "1", Step: maintenancev1.StepTurn, Started: true, Registered: metav1.NowMicro()}}
+	r.host("working", maintenancev1.ChangePending, working)
+	r.host("done", maintenancev1.ChangeConfirmed, maintenancev1.HostMaintenanceStatus{})
+	waiting := r.host("waiting", maintenancev1.ChangePending, maintenancev1.HostMaintenanceStatus{})
+	skips := func() []maintenancev1.Skip {
+		host, err := kube.Find[maintenancev1.HostMaintenance](t.Context(), r.client, "", waiting.Name)
+		require.NoError(t, err)
+		return host.Spec.Skip
+	}
+
+	_, err := r.run("rollout", "skip", "waiting", "working", "done", "typo")
+	require.EqualError(t, err, `nothing was changed: nothing is pending on host "done"; there is no HostMaintenance for host "typo"; `+
+		`host "working" is being changed and has not failed, and no change is cut short`)
+	assert.Empty(t, skips())
+
+	_, err = r.run("rollout", "skip", "waiting")
+	require.NoError(t, err)
+	assert.Equal(t, []maintenancev1.Skip{{Name: "c", Revision: "1"}}, skips())
+	_, err = r.run("rollout", "skip", "--undo", "waiting")
+	require.NoError(t, err)
+	assert.Empty(t, skips())
+}
