@@ -43,9 +43,9 @@ func TestAFleetThatTheVendorsOperatorsLeftIsAdoptedWithoutAStop(t *testing.T) {
 	}
 	drivers, before, unloads := g.nicDrivers(), world.lab.Ledger(), g.kernel(0).Unloads
 
-	world.lab.KillManager()
+	// No request of the manager that knew the earlier objects may get through.
+	restartManager(t)
 	world.chaos.muted.Store(false)
-	require.NoError(t, world.lab.WaitForManager(t.Context()))
 	g.await("every DPU is adopted", func() bool {
 		return !slices.ContainsFunc(g.dpus(), func(dpu provisioningv1.DPU) bool { return dpu.Status.Progress == nil })
 	})
