@@ -19,7 +19,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
 .PHONY: image push-image chart completions release
-.PHONY: help build build-agent demo test lint vet generate generate-api generate-rbac generate-docs verify-generated verify-tidy compat test-root
+.PHONY: help build build-agent demo test lint vet generate generate-api generate-proto generate-rbac generate-docs verify-generated verify-tidy compat test-root
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -71,11 +71,14 @@ vet: ## Run go vet
 	go vet -tags root $(PACKAGES)
 
 generate: generate-api ## Regenerate deep copies, CRDs, RBAC and the generated docs
-	@$(MAKE) --no-print-directory generate-rbac generate-docs
+	@$(MAKE) --no-print-directory generate-proto generate-rbac generate-docs
 
 generate-api: $(CONTROLLER_GEN) ## Regenerate only deep copies and CRDs
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
 	$(CONTROLLER_GEN) object crd paths=./internal/kube/thirdparty/... output:crd:dir=internal/kube/thirdparty/crd
+
+generate-proto:
+	go run ./hack/protogen internal/hardware/storageplugin/plugin.proto
 
 generate-rbac: $(CONTROLLER_GEN)
 	hack/generate-rbac.sh $(CONTROLLER_GEN)

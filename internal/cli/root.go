@@ -45,6 +45,7 @@ func newRootCommand() *cobra.Command {
 		newLabCommand(),
 		newAgentCommand(&global),
 		newKMSCommand(),
+		newStorageCommand(&global),
 		newInstallCommand(&global),
 		newUninstallCommand(&global),
 		newDoctorCommand(&global),

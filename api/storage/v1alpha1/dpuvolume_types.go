@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -60,6 +62,11 @@ type DPUVolumeSpec struct {
 	// +kubebuilder:default=Filesystem
 	// +kubebuilder:validation:Enum=Filesystem;Block
 	VolumeMode corev1.PersistentVolumeMode `json:"volumeMode,omitempty"`
+}
+
+// Shareable reports whether several hosts may have the volume at once.
+func (s *DPUVolumeSpec) Shareable() bool {
+	return slices.Contains(s.AccessModes, corev1.ReadWriteMany) || !slices.Contains(s.AccessModes, corev1.ReadWriteOnce)
 }
 
 // DPUVolumePhase says whether a volume has storage.

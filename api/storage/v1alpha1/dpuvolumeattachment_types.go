@@ -14,6 +14,8 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="has(self.spec)",message="spec is required"
+// +kubebuilder:selectablefield:JSONPath=`.spec.dpuVolumeName`
+// +kubebuilder:selectablefield:JSONPath=`.spec.dpuNodeName`
 type DPUVolumeAttachment struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,7 +30,7 @@ func (p *placer) place(ctx context.Context, attachment *storagev1.DPUVolumeAttac
 	if err := p.Client.List(ctx, &others, client.InNamespace(attachment.Namespace), client.MatchingFields{indexByVolume: volume.Name}); err != nil {
 		return err
 	}
-	if err := conflict(attachment, volume.Spec.AccessModes, others.Items); err != nil {
+	if err := conflict(attachment, volume.Spec.Shareable(), others.Items); err != nil {
 		return err
 	}
 	dpu, err := p.dpuFor(ctx, attachment)
@@ -53,8 +52,7 @@ func (p *placer) place(ctx context.Context, attachment *storagev1.DPUVolumeAttac
 }
 
 // conflict returns an obstacle if another attachment keeps this one from the volume, also while it is being detached.
-func conflict(attachment *storagev1.DPUVolumeAttachment, modes []corev1.PersistentVolumeAccessMode, others []storagev1.DPUVolumeAttachment) error {
-	shareable := slices.Contains(modes, corev1.ReadWriteMany) || !slices.Contains(modes, corev1.ReadWriteOnce)
+func conflict(attachment *storagev1.DPUVolumeAttachment, shareable bool, others []storagev1.DPUVolumeAttachment) error {
 	slices.SortFunc(others, func(a, b storagev1.DPUVolumeAttachment) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range others {
 		// Another controller's attachment has no placement until it is taken over.
