@@ -33,7 +33,7 @@ linters:
         api:
           list-mode: strict
           files:
-            - "**/api/*/v1alpha1/*.go"
+            - "**/api/*/v1*/*.go"
             - "!$test"
           allow:
             - $gostd
@@ -191,6 +191,51 @@ linters:
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: domains meet only through API objects
+        # Ansible runs.
+        dataplane:
+          list-mode: lax
+          files:
+            - "**/internal/dataplane/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/dataplane
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # Volumes.
+        storage:
+          list-mode: lax
+          files:
+            - "**/internal/storage/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/storage
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
+        # The KMS plugin.
+        kms:
+          list-mode: lax
+          files:
+            - "**/internal/kms/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/kms
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
         # The schema checker stands alone.
         compat:
           list-mode: lax
@@ -202,7 +247,7 @@ linters:
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: the checker knows nothing of pitcrew's own kinds
-        # admission, fleet, manager and cli join domains, so only this rule binds them.
+        # The other packages join domains, so only this rule binds them.
         lab:
           list-mode: lax
           files:
@@ -216,7 +261,7 @@ linters:
     importas:
       no-unaliased: true
       alias:
-        - pkg: github.com/pitcrew/pitcrew/api/(\w+)/v1alpha1
+        - pkg: github.com/pitcrew/pitcrew/api/(\w+)/v1(?:alpha|beta)1
           alias: ${1}v1
     nolintlint:
       require-explanation: true

@@ -61,8 +61,8 @@ test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run 
 	go run ./cmd/pitcrew lab assets
 	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
-test-root: ## Run, as root, the tests on Open vSwitch and on real kubelets
-	go test -tags root -timeout 30m $(TESTFLAGS) ./internal/chain/... ./internal/hardware/ovs/... ./internal/lab/nodes/...
+test-root: ## Run, as root, the tests that need namespaces: Open vSwitch, kubelets, keepalived, loop devices
+	hack/test-root.sh $(TESTFLAGS)
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	$(GOLANGCI_LINT) run $(PACKAGES)
