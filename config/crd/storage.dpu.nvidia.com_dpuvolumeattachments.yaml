@@ -233,6 +233,9 @@ spec:
         x-kubernetes-validations:
         - message: spec is required
           rule: has(self.spec)
+    selectableFields:
+    - jsonPath: .spec.dpuVolumeName
+    - jsonPath: .spec.dpuNodeName
     served: true
     storage: true
     subresources:
