@@ -35,6 +35,7 @@ type Objects struct {
 	NICObjects
 	GPUObjects
 	DataplaneObjects
+	StorageObjects
 	// Nodes holds the names of the cluster's Nodes.
 	Nodes sets.Set[string]
 	// NodeStates holds the Nodes by name. Of their status, only the conditions are kept.
@@ -92,6 +93,7 @@ func Summarize(o Objects) Snapshot {
 	s.addNICs(o.NICObjects)
 	s.addGPUs(o.GPUObjects)
 	s.addDataplane(o.DataplaneObjects)
+	s.addStorage(o.StorageObjects)
 	return s.finish()
 }
 
