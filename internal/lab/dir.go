@@ -32,7 +32,7 @@ const (
 
 // ownFiles are replaced by each new lab.
 var ownFiles = []string{
-	KubeconfigFile, DPUClusterKubeconfigFile, KubectlFile, AuditLogFile, DPUClusterAuditLogFile, LogDir, StateDir, ledgerFile,
+	KubeconfigFile, DPUClusterKubeconfigFile, KubectlFile, AuditLogFile, DPUClusterAuditLogFile, LogDir, StateDir, DevicesDir, ledgerFile,
 	ManifestDir + "/" + provisionManifest, ManifestDir + "/" + upgradeManifest,
 }
 

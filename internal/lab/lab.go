@@ -179,7 +179,7 @@ func (l *Lab) start(ctx context.Context) error {
 	l.log = logr.FromSlogHandler(slog.NewTextHandler(logFile, nil))
 
 	for _, step := range []func(context.Context) error{
-		l.startClusters, l.startHardware, l.publishImages, l.startServices, l.prepareManager, l.writeFiles, l.startNICs, l.startGPUs, l.startObservers, l.startSite,
+		l.startClusters, l.startHardware, l.publishImages, l.startServices, l.prepareManager, l.writeFiles, l.startNICs, l.startGPUs, l.startStorage, l.startObservers, l.startSite,
 	} {
 		if err := step(ctx); err != nil {
 			return err
