@@ -283,3 +283,15 @@ func TestARunThatCannotMakeItsFirstJobTakesTheMendedNodeSet(t *testing.T) {
 	require.NoError(t, s.patch(set, `{"spec":{"networkAttachments":null}}`))
 	s.nodeSetIs("set", "Ready")
 }
+
+func TestANodeSetThatAnotherOperatorDeployedStaysDeployedUntilItIsEdited(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.create(s.nodeSet("set", nil, "h0"))
+	set := s.nodeSetIs("set", "Requested", "setup ready")
+	theirs := `{"status":{"configHash":"theirs","deployedConfigHash":"theirs","inventoryInputs":null}}`
+	require.NoError(t, world.api.Status().Patch(t.Context(), set, client.RawPatch(types.MergePatchType, []byte(theirs))))
+	assert.Equal(t, "theirs", s.nodeSetIs("set", "Ready").Status.ConfigHash)
+	require.NoError(t, s.patch(set, `{"spec":{"tags":["new"]}}`))
+	s.nodeSetIs("set", "Requested", "have changed")
+}
