@@ -12,6 +12,7 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/hardware/pldm"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
 )
@@ -133,6 +134,25 @@ func TestAHostThatWaitsForItsDPUIsUpgradedThroughBothReboots(t *testing.T) {
 	c.converge(nextDOCA)
 	c.expectFirmware(newer, 1)
 	assert.Equal(t, counts{Drains: 2, Flashes: 2, Reboots: 3}, c.counts())
+}
+
+func TestEastWestNICsGetTheFirmwareInThePlatformsPackage(t *testing.T) {
+	inParallel(t)
+	const version = "82.49.2000"
+	c, name := attach(t, eastWestHost, four)[0], software(t, "east-west", doca, bmc.FactoryBundle)
+	platform := pldm.Build(4, "platform", pldm.Versions{SBIOS: "11.11.1111", NIC: version}.Images()...)
+	patch(t, &provisioningv1.BlueFieldSoftware{}, name, `{"spec":{"platformPldmFwBundle":%q}}`, world.lab.Origin().Publish("platform.fwpkg", platform))
+	c.await("the package is there", func() bool {
+		return find[provisioningv1.BlueFieldSoftware](lab.Namespace, name).File(provisioningv1.PartPlatformPLDMFwBundle) != nil
+	})
+	set := setFor("east-west", name, c)
+	set.Spec.DPUTemplate.Spec.AstraEnabled = new(true)
+	create(t, set)
+	c.converge(doca)
+	require.Len(t, c.Arm.EastWestNICs(), 8)
+	for _, nic := range c.Arm.EastWestNICs() {
+		assert.Equal(t, version, nic.Firmware)
+	}
 }
 
 func TestManagerDyingAfterEveryWriteRepeatsNoChangeToACard(t *testing.T) {

@@ -39,6 +39,7 @@ const (
 	restartHost
 	deletionHost
 	heldHost
+	eastWestHost
 	hostlessHost
 	killedHost
 	killedHostlessHost
@@ -117,7 +118,12 @@ func startWorld() error {
 				c.TransferTime = time.Hour
 			}
 		},
-		Arm: func(host, _ int, c *arm.Config) { c.Hostless = host == hostlessHost || host == killedHostlessHost },
+		Arm: func(host, _ int, c *arm.Config) {
+			c.Hostless = host == hostlessHost || host == killedHostlessHost
+			if host == eastWestHost && c.BlueField4 {
+				c.Firmware.EastWestNICs = 8
+			}
+		},
 	})
 	if err != nil {
 		return err
