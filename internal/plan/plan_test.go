@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,12 @@ func TestAPlanHasTheWavesTheLimitAndTheTime(t *testing.T) {
 	assert.Equal(t, &Limit{"LimitReached", "DPUSet dpf-operator-system/all spec.strategy.rollingUpdate.maxUnavailable", 2}, p.Limit)
 	assert.Equal(t, int64(5405), p.ExpectedSeconds)
 	assert.Equal(t, []Job{{"dpf-operator-system/job-0", 2}}, p.Jobs)
+
+	var report strings.Builder
+	require.NoError(t, p.WriteText(&report))
+	manual, err := os.ReadFile("../../docs/plan.md")
+	require.NoError(t, err)
+	assert.Contains(t, string(manual), "```text\n"+report.String()+"```", "the manual's example is this plan")
 
 	text, err := json.Marshal(p)
 	require.NoError(t, err)

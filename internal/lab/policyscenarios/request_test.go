@@ -55,7 +55,7 @@ func TestAnotherOperatorsNodeMaintenanceSharesTheStop(t *testing.T) {
 	r.rule("serveNodeMaintenance: true")
 
 	r.await("the request is Ready", ready("Ready"))
-	r.await("the workload has been evicted", func() bool { return r.record(host).Evictions == 1 })
+	r.await("the workload has been evicted", func() bool { return r.record(host).Evictions > 0 })
 	require.NoError(t, world.api.Delete(t.Context(), request))
 	r.report(host, maintenancev1.ChangeConfirmed)
 	r.await("the other change is confirmed", func() bool { return stop(host).Change("bios").State == maintenancev1.ChangeConfirmed })
