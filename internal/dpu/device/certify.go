@@ -75,6 +75,10 @@ func (s security) apply(ctx context.Context, session bmc.Session, stored *provis
 			result.bundle = &provisioningv1.TrustBundleStatus{
 				ObservedBundleHash: s.trust.Hash, LastUpdateTime: new(kube.Seconds(now)), Certificates: s.trust.Fingerprints(),
 			}
+		} else {
+			// Any of them may have been installed, and is then ours to remove.
+			result.bundle = new(ptr.Deref(status.CATrustBundle, provisioningv1.TrustBundleStatus{}))
+			result.bundle.Certificates = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.bundle.Certificates, s.trust.Fingerprints()))))
 		}
 	}
 	if why != "" {
@@ -138,10 +142,14 @@ func (s security) installBundle(ctx context.Context, session bmc.Session, instal
 			continue
 		}
 		err := c.TrustCA(ctx, ca)
-		// Firmware with room for one CA answers so. The issuer is the one that the manager's certificate needs.
-		if answer, ok := errors.AsType[*redfish.StatusError](err); ok && answer.Code == http.StatusInternalServerError &&
-			ca == s.trust.Issuer && len(kept) == 1 && slices.Contains(wanted, kept[0].Fingerprint) {
-			err = c.ReplaceCA(ctx, kept[0].ID, ca)
+		// Firmware with room for one CA answers so. The issuer is the only one that the manager's certificate needs.
+		if answer, ok := errors.AsType[*redfish.StatusError](err); ok && answer.Code == http.StatusInternalServerError && len(kept) <= 1 {
+			if ca != s.trust.Issuer {
+				continue
+			}
+			if len(kept) == 1 && slices.Contains(wanted, kept[0].Fingerprint) {
+				err = c.ReplaceCA(ctx, kept[0].ID, ca)
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("installing the CA %q: %w", ca.Subject.CommonName, err)

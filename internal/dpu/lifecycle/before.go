@@ -8,6 +8,7 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
+	"github.com/pitcrew/pitcrew/internal/dpu/node"
 	"github.com/pitcrew/pitcrew/internal/dpu/preflight"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/version"
@@ -30,6 +31,10 @@ func (v *visit) initialize(ctx context.Context) (outcome, error) {
 	}
 	if problem := v.Hardware(); problem != nil {
 		return blockedBy(problem), nil
+	}
+	if v.Device.Labels[provisioningv1.HostlessLabel] == "true" && !node.RebootsItself(v.Node) {
+		// Nothing is drained for a hostless card, so its host must not be rebooted.
+		return failing("HostlessConflict", "DPUDevice %s is labelled hostless, and DPUNode %s is a host that reboots; undo one of the two", v.Device.Name, v.Node.Name), nil
 	}
 	if result, err := v.checkCluster(ctx); err != nil || result.kind != kindDone {
 		return result, err

@@ -221,8 +221,11 @@ func (v *visit) firmwareFailed(why string) outcome {
 // awaitUpload is done once the BMC is known not to be writing firmware, or the time for that is up.
 func (v *visit) awaitUpload(context.Context) (outcome, error) {
 	change := v.changeOf(provisioningv1.CardChangeFirmware)
-	if change == nil || change.Step != provisioningv1.CardChangeIntended || change.Failure != "" || v.overdue(v.firmwareTimeout()) {
+	if change == nil || change.Step == provisioningv1.CardChangePowerCycled || change.Failure != "" || v.overdue(v.firmwareTimeout()) {
 		return done, nil
+	}
+	if change.Step != provisioningv1.CardChangeIntended {
+		return v.wakeArm(), nil
 	}
 	switch r, result := v.followUpload(nil); {
 	case r == nil:
@@ -234,4 +237,25 @@ func (v *visit) awaitUpload(context.Context) (outcome, error) {
 	}
 	v.dpu.Status.Progress.Card = nil
 	return done, nil
+}
+
+// wakeArm starts Arm cores that were shut down for a power cycle which may now never come.
+func (v *visit) wakeArm() outcome {
+	if result, ok := v.tooSoon(retryInterval); ok {
+		return result
+	}
+	r, result := v.call("wake", func(ctx context.Context, c *redfish.Client, _ *reply) error {
+		if arm, err := c.Arm(ctx); err != nil || !arm.Halted {
+			return err
+		}
+		return c.ResetChassis(ctx, redfish.ArmReset)
+	})
+	switch {
+	case r == nil:
+		return result
+	case r.err != nil:
+		return v.bmcError(r.err)
+	}
+	v.dpu.Status.Progress.Card = nil
+	return done
 }

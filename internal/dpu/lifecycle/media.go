@@ -119,7 +119,7 @@ func (v *visit) bootMedia() outcome {
 			return nil
 		case r.lost || !mayStart:
 			r.refused = true
-			return c.CancelMediaBoot(ctx)
+			return nil
 		case !certain && !r.arm.OSRunning:
 			return nil
 		}
@@ -135,11 +135,12 @@ func (v *visit) bootMedia() outcome {
 		return v.bmcError(r.err)
 	case r.lost && r.acted:
 		return v.taskLost()
-	case r.lost:
-		return v.attemptFailed("the BMC restarted and lost the virtual media")
 	case r.refused:
-		attempt.Over = true
-		return detour(provisioningv1.DPUNodeEffect)
+		// The step before sets the boot up again, or cancels it. Done here, a cancellation could later pass for a boot.
+		attempt.BMCStartTime = r.startTime
+		v.conditions().Remove(provisioningv1.DPUCondChangeBootTarget)
+		v.conditions().Remove(provisioningv1.DPUCondChassisReset)
+		return v.proceeding("the boot from the installer has to be set up again")
 	case !r.acted:
 		return v.polling("Restarting", "waiting to see whether the DPU boots from the installer")
 	}

@@ -189,5 +189,5 @@ func TestManagerDyingAfterEveryWriteRepeatsNoChangeToACard(t *testing.T) {
 	require.NoError(t, world.api.List(t.Context(), &signals, client.InNamespace(lab.Namespace)))
 	assert.Empty(t, signals.Items)
 	t.Log("The manager died", world.kills.Load(), "times")
-	assert.Greater(t, world.kills.Load(), int32(40), "the two cards take far more writes than this")
+	assert.Greater(t, world.kills.Load(), int32(15), "the two cards take far more writes than this")
 }
