@@ -35,7 +35,7 @@ const (
 	stuckSettingHost
 	firstOrdinaryHost
 
-	hostCount      = 74
+	hostCount      = 76
 	hardwareTime   = 5 * time.Second
 	quietTime      = 2 * time.Second
 	drainDeadline  = 15 * time.Second
