@@ -99,7 +99,7 @@ func (m *member) change(dpu *provisioningv1.DPU, unavailable bool) maintenancev1
 		Slot:      &m.settings.Installations,
 		DPU:       &maintenancev1.DPUChange{Name: dpu.Name, AdditionalRequestors: effect.NodeMaintenanceAdditionalRequestors},
 	}
-	if m.device != nil && m.device.Labels[provisioningv1.HostlessLabel] == "true" {
+	if m.device != nil && m.device.Labels[provisioningv1.HostlessLabel] == "true" && node.RebootsItself(m.node) {
 		// These need a Node, and the card has no host.
 		change.Effects.Drain, change.Effects.Taint, change.Effects.Labels = nil, nil, nil
 	}
