@@ -62,7 +62,11 @@ type agent struct {
 	// created has the devices that this process has created, and when.
 	created map[string]time.Time
 	// toolsChecked is when the reboot tools were last tried.
-	toolsChecked time.Time
+	toolsChecked   time.Time
+	netplanFailure struct {
+		err error
+		at  time.Time
+	}
 	// rebooting is the request whose commands have been run.
 	rebooting string
 }

@@ -122,6 +122,13 @@ func TestAnAgentKilledAfterShuttingACardDownFinishesTheReset(t *testing.T) {
 	assert.Equal(t, []bool{false}, r.reboots)
 }
 
+func TestACardWithoutAnOSDoesNotStopAReset(t *testing.T) {
+	r := newRig(t, &arm{down: true})
+	r.request = &provisioningv1.HostRebootRequest{ID: "r", BootID: "boot-1", Method: provisioningv1.RebootMethodSystemLevelReset}
+	r.pass()
+	assert.Equal(t, []bool{false}, r.reboots)
+}
+
 func TestACardThatHangsStopsAResetButNotAPowerCycle(t *testing.T) {
 	r := newRig(t, &arm{hangs: true})
 	r.orders.Timeout = 10 * time.Millisecond

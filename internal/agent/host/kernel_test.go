@@ -98,7 +98,10 @@ func TestTheBridgeAndTheRelayWorkOnARealKernel(t *testing.T) {
 		assert.Contains(t, r.status.BridgeProblem, step[0])
 		ip(step[1])
 	}
+	ip("link set eno1 address fa:00:00:00:00:01")
+	ip("link set ens1f0v0 address 02:00:00:00:00:01")
 	card := r.pass()
+	assert.Contains(t, ip("link show br-dpu"), "fa:00:00:00:00:01", "the host keeps its hardware address")
 	assert.Empty(t, card.Network.Problem+card.RshimProblem)
 	assert.Regexp(t, `,UP.* mtu 4000 .* master br-dpu`, ip("link show ens1f0v0"))
 	assert.Contains(t, ip("link show br-dpu"), "mtu 4000", "the host's own traffic keeps its MTU")

@@ -9,13 +9,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/hardware/pci"
 )
 
-const netDir = "/sys/class/net/"
+const (
+	netDir = "/sys/class/net/"
+	// netplanPause follows a failure of netplan, since each try may disturb the host's links.
+	netplanPause = 5 * time.Minute
+)
 
 // link is a network interface, as sysfs shows it.
 type link struct {
@@ -122,7 +127,24 @@ func (a *agent) connect(ctx context.Context, c *card) error {
 	if ports, err := a.machine.ReadDir(netDir + bridge.name + "/brif"); err != nil || slices.Contains(ports, vf) {
 		return err
 	}
+	if err := a.pinAddress(ctx, bridge.name); err != nil {
+		return err
+	}
 	return a.tools().do(ctx, "ip", "link", "set", "dev", vf, "master", bridge.name)
+}
+
+// pinAddress keeps the host's hardware address. A bridge that was given none takes the lowest of its ports', and a VF's is random.
+func (a *agent) pinAddress(ctx context.Context, bridge string) error {
+	const assigned = "3"
+	kind, _ := a.machine.ReadFile(netDir + bridge + "/addr_assign_type") // Setting it again does no harm.
+	if strings.TrimSpace(string(kind)) == assigned {
+		return nil
+	}
+	address, err := a.machine.ReadFile(netDir + bridge + "/address")
+	if err != nil {
+		return err
+	}
+	return a.tools().do(ctx, "ip", "link", "set", "dev", bridge, "address", strings.TrimSpace(string(address)))
 }
 
 // configurePorts applies the flavor's hostNetworkInterfaceConfigs. Only DHCP needs netplan.
@@ -178,10 +200,14 @@ func (a *agent) applyNetplan(ctx context.Context, c *card, ethernets []byte) err
 	if holds(path) && holds(copyPath) {
 		return nil
 	}
+	if last := a.netplanFailure; last.err != nil && holds(path) && time.Since(last.at) < netplanPause {
+		return last.err
+	}
 	if err := put(path); err != nil {
 		return err
 	}
 	if err := a.tools().do(ctx, "netplan", "apply"); err != nil {
+		a.netplanFailure.err, a.netplanFailure.at = err, time.Now()
 		return err
 	}
 	return put(copyPath)

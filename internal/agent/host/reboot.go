@@ -113,18 +113,22 @@ func (a *agent) shutDownCards(ctx context.Context) (*mft.Tools, error) {
 	for _, c := range a.cards {
 		state, _ := c.log.State()
 		switch {
-		case state == rshim.Off || state == rshim.Failed || c.report.DPUMode == provisioningv1.NicMode || a.flashOf(c.key).current().Erased:
+		case state == rshim.Off || state == rshim.Failed || c.report.DPUMode == provisioningv1.NicMode || (state != rshim.Running && a.flashOf(c.key).current().Erased):
 			continue // It runs no OS.
 		case c.device == "":
 			return nil, fmt.Errorf("nothing would show that its OS is off: %s", c.report.RshimProblem)
 		}
 		running = append(running, c)
 	}
-	for _, c := range running {
-		if err := firmware.ShutDownArm(ctx, string(c.Functions[0])); err != nil {
-			return nil, err
+	var errs []error
+	running = slices.DeleteFunc(running, func(c *card) bool {
+		err := firmware.ShutDownArm(ctx, string(c.Functions[0]))
+		// A card that never said that it is up, and does not take the command, has no OS to end.
+		if state, _ := c.log.State(); state != rshim.Booting {
+			errs = append(errs, err)
 		}
-	}
+		return err != nil
+	})
 	ctx, cancel := context.WithTimeout(ctx, a.orders.Timeout)
 	defer cancel()
 	for _, c := range running {
@@ -138,5 +142,5 @@ func (a *agent) shutDownCards(ctx context.Context) (*mft.Tools, error) {
 			}
 		}
 	}
-	return firmware, nil
+	return firmware, errors.Join(errs...)
 }

@@ -155,8 +155,10 @@ func (h *host) wantedPod() *corev1.Pod {
 		NodeName: h.name, ServiceAccountName: provisioningv1.HostAgentName(h.name),
 		HostNetwork: true, HostPID: true, DNSPolicy: h.settings.Host.DNSPolicy,
 		PriorityClassName: "system-node-critical", EnableServiceLinks: new(false),
-		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-		Volumes:     []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}}},
+		// An idle agent ends at once, and one that is writing an image finishes it.
+		TerminationGracePeriodSeconds: new(int64(1800)),
+		Tolerations:                   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		Volumes:                       []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}}},
 		Containers: []corev1.Container{{
 			Name: "agent", Image: h.Images.Mirrored(h.Images.Own),
 			Args:            []string{"agent", "host", "--node-name", h.name, "--namespace", h.Namespace},

@@ -43,6 +43,12 @@ func HostProblem(node *provisioningv1.DPUNode, bridge string) (reason, message s
 	case RebootsByAgent(node) && report.ResetProblem != "":
 		return reasonCannotReboot, report.ResetProblem
 	}
+	for i := range report.Cards {
+		// A reset shuts every card down, selected or not, and only rshim shows that it has.
+		if card := &report.Cards[i]; RebootsByAgent(node) && card.RshimProblem != "" && card.DPUMode != provisioningv1.NicMode {
+			return "RshimNotAvailable", card.RshimProblem
+		}
+	}
 	return "", ""
 }
 

@@ -58,7 +58,9 @@ func rigOf(t *testing.T, index int) *rig {
 	r.set.Spec.Strategy.RollingUpdate = &provisioningv1.RollingUpdateDPU{MaxUnavailable: new(intstr.FromInt32(2))}
 	t.Cleanup(r.explain)
 	r.await("the agent has found its cards", func() bool {
-		return r.device().Labels[provisioningv1.DPUNodeNameLabel] == r.Name && meta.IsStatusConditionTrue(r.dpuNode().Status.Conditions, provisioningv1.DPUNodeCondReady)
+		return r.device().Labels[provisioningv1.DPUNodeNameLabel] == r.Name && r.device().Status.PCIAddress != "" &&
+			meta.IsStatusConditionTrue(r.dpuNode().Status.Conditions, provisioningv1.DPUNodeCondRshimAvailable) &&
+			meta.IsStatusConditionTrue(r.dpuNode().Status.Conditions, provisioningv1.DPUNodeCondReady)
 	})
 	return r
 }

@@ -61,6 +61,7 @@ func (h *Host) kernelFiles(running []bool) map[string][]byte {
 			flags = "0x1003"
 		}
 		put(netDir+name+"/flags", flags)
+		put(netDir+name+"/addr_assign_type", "3")
 		put(netDir+name+"/ifindex", strconv.Itoa(link.Index))
 		put(netDir+name+"/mtu", strconv.Itoa(link.MTU))
 		if link.Master != "" && !h.faults[NoBridge] {

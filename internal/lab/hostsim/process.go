@@ -289,12 +289,12 @@ func (l *listener) Addr() net.Addr { return net.TCPAddrFromAddrPort(l.address) }
 
 func (l *listener) Close() error {
 	l.once.Do(func() {
-		close(l.closed)
-		l.process.drop(l)
 		h := l.process.host
 		h.mu.Lock()
-		defer h.mu.Unlock()
 		maps.DeleteFunc(h.listeners, func(_ string, other *listener) bool { return other == l })
+		h.mu.Unlock()
+		close(l.closed)
+		l.process.drop(l)
 	})
 	return nil
 }
