@@ -165,6 +165,7 @@ func (v *visit) surveyDPUs(ctx context.Context) (sets.Set[string], error) {
 	for i := range dpus.Items {
 		add(dpus.Items[i].Spec.Cluster.NodeLabels)
 		add(appliedLabels(&dpus.Items[i]))
+		names.Insert(v.have.mayRunOn(&dpus.Items[i])...)
 	}
 	return names, nil
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 )
 
@@ -25,6 +27,20 @@ func placementKey(service *svcv1.DPUService, fresh string) string {
 		}
 	}
 	return fresh
+}
+
+// mayRunOn names every revision for a DPU that DPF left waiting for new labels. Until it is adopted, nothing says which its Node has.
+func (c children) mayRunOn(dpu *provisioningv1.DPU) (names []string) {
+	if dpu.Status.Progress != nil || !ptr.Deref(dpu.Status.PostProvisioningNodeEffect, false) {
+		return nil
+	}
+	for _, service := range c.services {
+		names = append(names, service.Name)
+	}
+	for _, chain := range c.chains {
+		names = append(names, chain.Name)
+	}
+	return names
 }
 
 // generated reports whether a pod label is one that no configuration may set.

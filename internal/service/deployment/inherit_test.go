@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 )
 
@@ -60,4 +61,13 @@ func TestRevisionsThatDPFMadeStayAsTheyAreUntilAnEdit(t *testing.T) {
 	edited := planOver(t, in, adopted)
 	assert.True(t, edited.disruptive)
 	assert.NotEqual(t, left.revisionsOf("hbn")[0].Name, edited.revisionsOf("hbn")[0].Name)
+}
+
+func TestADPUThatDPFLeftBetweenRevisionsMayRunAnyUntilItIsAdopted(t *testing.T) {
+	left, dpu := planOver(t, sound("hbn")), &provisioningv1.DPU{}
+	assert.Empty(t, left.mayRunOn(dpu))
+	dpu.Status.PostProvisioningNodeEffect = new(true)
+	assert.ElementsMatch(t, []string{left.services[0].Name, left.chains[0].Name}, left.mayRunOn(dpu))
+	dpu.Status.Progress = &provisioningv1.DPUProgress{}
+	assert.Empty(t, left.mayRunOn(dpu))
 }

@@ -44,7 +44,7 @@ func (v *visit) markNode(ctx context.Context) error {
 		return len(c.health[provisioningv1.DPUOperationalCondDPUServiceCriticalPodsReady]) > 0
 	})
 	// Losing sight of a DPU cluster says nothing of its pods, and must not close a whole fleet to work.
-	blind := slices.ContainsFunc(v.cards, func(c card) bool { return c.view == nil })
+	blind := (v.inherited && len(v.cards) == 0) || slices.ContainsFunc(v.cards, func(c card) bool { return c.view == nil })
 	config, err := v.OperatorConfig(ctx)
 	if err != nil {
 		return err
@@ -59,7 +59,17 @@ func (v *visit) markNode(ctx context.Context) error {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOurTaint)
 	}
 
-	maps.DeleteFunc(node.Labels, isOurLabel)
+	v.placeServices(node)
+	err = kube.Patch(ctx, v.Client, v.node, node)
+	v.node = node
+	return client.IgnoreNotFound(err)
+}
+
+// placeServices gives the Node its labels. What an inherited DPU's services need is not known yet, and their pods would go with a label.
+func (v *visit) placeServices(node *corev1.Node) {
+	if !v.inherited {
+		maps.DeleteFunc(node.Labels, isOurLabel)
+	}
 	for _, c := range v.cards {
 		for key, value := range c.dpu.Status.Progress.NodeLabels {
 			// Of two DPUs that disagree, the one that has had its stop counts.
@@ -68,7 +78,4 @@ func (v *visit) markNode(ctx context.Context) error {
 			}
 		}
 	}
-	err = kube.Patch(ctx, v.Client, v.node, node)
-	v.node = node
-	return client.IgnoreNotFound(err)
 }
