@@ -1,10 +1,14 @@
 package lifecycle
 
 import (
+	"context"
+
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/cluster"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // This file takes over a DPU from DPF's provisioning controller.
@@ -12,6 +16,18 @@ import (
 // Inherited reports whether DPF has worked on a DPU, and this controller not yet: it records its progress with every phase.
 func Inherited(dpu *provisioningv1.DPU) bool {
 	return dpu.Status.Progress == nil && dpu.Status.Phase != "" && dpu.Status.Phase != provisioningv1.DPUInitializing
+}
+
+// GivenUp reports whether DPF left a DPU in Error before it was installed. There that lasts
+// until the DPU is deleted, and so it does here: another try would be a stop that nobody asked for.
+func GivenUp(dpu *provisioningv1.DPU) bool {
+	return Inherited(dpu) && dpu.Status.Phase == provisioningv1.DPUError && dpu.DeletionTimestamp == nil &&
+		!InService(dpu) && !relabelling(dpu) && !Skipped(dpu)
+}
+
+func (v *visit) reportGivenUp(ctx context.Context) error {
+	v.conditions().False(provisioningv1.DPUCondReady, "LeftInError", "DPF left the DPU in Error; delete it to have the card provisioned afresh")
+	return client.IgnoreNotFound(kube.UpdateStatus(ctx, v.Client, v.stored, v.dpu))
 }
 
 // adopt gives an inherited DPU its progress, in memory. It reports false if that has to wait for the DPU's cluster, whose connection wakes it.

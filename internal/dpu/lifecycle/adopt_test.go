@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
@@ -38,7 +39,7 @@ func TestAnInheritedDPUThatWaitedForNewLabelsGetsAStopAndNoFlash(t *testing.T) {
 }
 
 func TestAnInheritedDPUThatWasNotInstalledBeginsAgain(t *testing.T) {
-	for _, phase := range []provisioningv1.DPUPhase{provisioningv1.DPUOSInstalling, provisioningv1.DPUError, "Checking Host Reboot Required"} {
+	for _, phase := range []provisioningv1.DPUPhase{provisioningv1.DPUOSInstalling, "Checking Host Reboot Required"} {
 		dpu := leftByDPF(phase)
 		adopt(dpu, nil)
 		assert.Equal(t, provisioningv1.DPUInitializing, dpu.Status.Phase)
@@ -46,4 +47,19 @@ func TestAnInheritedDPUThatWasNotInstalledBeginsAgain(t *testing.T) {
 		assert.False(t, Touched(dpu))
 	}
 	assert.False(t, Inherited(leftByDPF(provisioningv1.DPUInitializing)))
+}
+
+func TestADPUThatDPFLeftInErrorIsNotFlashedUnasked(t *testing.T) {
+	assert.True(t, GivenUp(leftByDPF(provisioningv1.DPUError)))
+	for name, edit := range map[string]func(*provisioningv1.DPU){
+		"under way":   func(dpu *provisioningv1.DPU) { dpu.Status.Phase = provisioningv1.DPUOSInstalling },
+		"installed":   func(dpu *provisioningv1.DPU) { dpu.Status.PreviousPhase = provisioningv1.DPUNodeEffectRemoval },
+		"relabelling": func(dpu *provisioningv1.DPU) { dpu.Status.PostProvisioningNodeEffect = new(true) },
+		"deleted":     func(dpu *provisioningv1.DPU) { dpu.DeletionTimestamp = &metav1.Time{} },
+		"ours":        func(dpu *provisioningv1.DPU) { dpu.Status.Progress = &provisioningv1.DPUProgress{} },
+	} {
+		dpu := leftByDPF(provisioningv1.DPUError)
+		edit(dpu)
+		assert.False(t, GivenUp(dpu), name)
+	}
 }

@@ -144,6 +144,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	ctx = kube.For(ctx, v.host)
+	if GivenUp(dpu) {
+		return reconcile.Result{}, v.reportGivenUp(ctx)
+	}
 	if !v.adopt() {
 		return reconcile.Result{}, nil
 	}

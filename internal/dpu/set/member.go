@@ -56,7 +56,7 @@ func (r *members) Reconcile(ctx context.Context, request reconcile.Request) (rec
 		err = m.create(ctx)
 	case m.dpu.DeletionTimestamp != nil:
 		err = m.reportDeletion(ctx)
-	case lifecycle.Inherited(m.dpu): // Its controller must first record what the card has.
+	case lifecycle.Inherited(m.dpu) && !lifecycle.GivenUp(m.dpu): // Its controller must first record what the card has.
 	case m.owner == nil || isOrphaning(m.owner):
 		err = m.report(ctx)
 	case !slices.Contains(m.claimants, m.owner):
