@@ -52,7 +52,7 @@ func (p *pass) apply(ctx context.Context) applied {
 			return result
 		}
 		workload.Mirror(p.Images, wanted.Objects...)
-		if result.err = p.adopt(ctx); result.err != nil {
+		if result.err = p.adopt(ctx, wanted.Objects); result.err != nil {
 			return result
 		}
 		errs = append(errs, p.syncAccounts(ctx, wanted.Accounts, openShift))

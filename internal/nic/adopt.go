@@ -45,6 +45,9 @@ func (p *pass) adopt(ctx context.Context) (waits string, err error) {
 		// A second driver would be loaded over the first.
 		return "", userError{fmt.Errorf("the Network Operator's DaemonSets are in namespace %s: start the manager with --nic-namespace=%[1]s", sets.Items[i].Namespace)}
 	}
+	if err := p.checkReplaceable(sets.Items); err != nil {
+		return "", err
+	}
 	drivers := slices.DeleteFunc(sets.Items, func(set appsv1.DaemonSet) bool { return set.Labels[nicv1.StateLabel] != stack.DriverComponent })
 	if p.policy.Spec.OFEDDriver != nil {
 		if waits, err := p.adoptDrivers(ctx, drivers); waits != "" || err != nil {
@@ -56,6 +59,29 @@ func (p *pass) adopt(ctx context.Context) (waits string, err error) {
 	}
 	p.adopted = p.policy.UID
 	return "", nil
+}
+
+// successorOf returns the component that takes an object's place. It is nil if there is none, and the object is then left running.
+func (p *pass) successorOf(object client.Object) *stack.Component {
+	i := slices.IndexFunc(stack.Components, func(c stack.Component) bool {
+		return c.Name == object.GetLabels()[nicv1.StateLabel] && c.Wanted(&p.policy.Spec)
+	})
+	if i < 0 {
+		return nil
+	}
+	return &stack.Components[i]
+}
+
+// checkReplaceable refuses to begin while a DaemonSet would be deleted and ours not made.
+func (p *pass) checkReplaceable(sets []appsv1.DaemonSet) error {
+	for i := range sets {
+		if c := p.successorOf(&sets[i]); c != nil {
+			if err := p.validate(c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // adoptDrivers frees the driver pods from their DaemonSets, and marks them as ours would be. Ours then take them in.
@@ -142,8 +168,12 @@ func (p *pass) adoptPod(ctx context.Context, pod *corev1.Pod, pool stack.Pool, f
 func (p *pass) adoptComponents(ctx context.Context) error {
 	adopt := func(item runtime.Object) error {
 		object, _ := item.(client.Object)
-		if !metav1.IsControlledBy(object, p.policy) || object.GetDeletionTimestamp() != nil {
+		successor := p.successorOf(object)
+		if successor == nil || !metav1.IsControlledBy(object, p.policy) || object.GetDeletionTimestamp() != nil {
 			return nil
+		}
+		if err := p.validate(successor); err != nil {
+			return err
 		}
 		var selector *metav1.LabelSelector
 		switch object := object.(type) {
@@ -156,7 +186,7 @@ func (p *pass) adoptComponents(ctx context.Context) error {
 		if selector != nil && !equality.Semantic.DeepEqual(selector, ours) {
 			return client.IgnoreNotFound(p.Direct.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 		}
-		return p.applier.Adopt(ctx, workload.Set{Owner: p.policy, Name: object.GetLabels()[nicv1.StateLabel]}, object)
+		return p.applier.Adopt(ctx, workload.Set{Owner: p.policy, Name: successor.Name}, object)
 	}
 	for _, list := range []client.ObjectList{&corev1.ServiceAccountList{}, &corev1.ConfigMapList{}, &corev1.ServiceList{}, &appsv1.DaemonSetList{}, &appsv1.DeploymentList{}} {
 		if err := p.Direct.List(ctx, list, client.InNamespace(p.Namespace), workload.Unclaimed(nicv1.StateLabel)); err != nil {
