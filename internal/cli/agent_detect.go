@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/agent/detect"
 )
 
@@ -15,6 +16,7 @@ func newDetectCommand(global *globalFlags) *cobra.Command {
 	var (
 		options detect.Options
 		root    string
+		without []string
 	)
 	cmd := &cobra.Command{
 		Use:   "detect",
@@ -31,17 +33,21 @@ Node, only the label for a DPU is added. No label is ever taken off.`,
 			if _, err := os.ReadDir(root); err != nil {
 				return err
 			}
-			config, err := global.restConfig()
+			cluster, err := global.restConfig()
 			if err != nil {
 				return err
 			}
+			if options.Without, err = config.ParseFamilies(without); err != nil {
+				return err
+			}
 			options.Root, options.Log = os.DirFS(root), logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			return detect.Run(cmd.Context(), config, options)
+			return detect.Run(cmd.Context(), cluster, options)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Node, "node-name", os.Getenv("NODE_NAME"), "this host's Node (default $NODE_NAME)")
 	flags.StringVar(&root, "root", "/", "directory with the host's sys, proc and etc/os-release")
+	flags.StringSliceVar(&without, "without", nil, "API families whose labels are not to be set")
 	flags.BoolVar(&options.Once, "once", false, "look once and exit")
 	return cmd
 }

@@ -19,7 +19,7 @@ import (
 
 // setupSystem adds the detector and, for DPUs, the DPFOperatorConfig with the components that it deploys.
 func setupSystem(ctx context.Context, mgr manager.Manager, env kube.Env, clusters *remote.Clusters, options Options) error {
-	detection, err := detector.Setup(mgr, env)
+	detection, err := detector.Setup(mgr, env, config.AllFamilies().Without(options.Families))
 	if err != nil || !options.Families.Has(config.DPU) {
 		return err
 	}

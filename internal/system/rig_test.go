@@ -142,7 +142,7 @@ func startManager(t *testing.T) {
 	env, err := kube.NewEnv(mgr, home)
 	require.NoError(t, err)
 	env.Images.Own = ownImage
-	detection, err := detector.Setup(mgr, env)
+	detection, err := detector.Setup(mgr, env, nil)
 	require.NoError(t, err)
 	plugins, err := hostplugin.Setup(ctx, mgr, env)
 	require.NoError(t, err)

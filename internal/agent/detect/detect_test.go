@@ -3,6 +3,8 @@ package detect
 import (
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -15,6 +17,7 @@ import (
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 )
 
 const dpu = provisioningv1.DPUEnabledLabel
@@ -109,4 +112,18 @@ func FuzzAnyReleaseFileGivesValidLabels(f *testing.F) {
 			assert.Empty(t, validation.IsValidLabelValue(value))
 		}
 	})
+}
+
+func TestAFamilyThatIsOffGetsNoLabel(t *testing.T) {
+	for family, want := range map[config.Family][]string{
+		config.DPU:       {dpu},
+		config.NIC:       {nicv1.NICLabel, nicv1.KernelLabel, nicv1.OSLabel, nicv1.OSVersionLabel},
+		config.GPU:       {gpuv1.GPULabel, gpuv1.VirtualGPULabel},
+		config.DataPlane: nil,
+	} {
+		found, err := Survey(machine("15b3 a2dc 020000", "1002 74a1 120000", "1002 74b5 120000"))
+		require.NoError(t, err)
+		leaveOut(found, config.AllFamilies().Without(config.Families{family}))
+		assert.ElementsMatch(t, want, slices.Collect(maps.Keys(found)), family)
+	}
 }

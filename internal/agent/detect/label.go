@@ -20,8 +20,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 )
 
 const (
@@ -40,14 +42,16 @@ type Options struct {
 	Node string
 	// Root is the machine's root directory.
 	Root fs.FS
+	// Without are the API families whose labels are left out. Another operator may select on them, and would begin on more hosts.
+	Without config.Families
 	// Once returns after one look, with its error.
 	Once bool
 	Log  logr.Logger
 }
 
 // Run keeps the Node labelled until ctx ends.
-func Run(ctx context.Context, config *rest.Config, options Options) error {
-	api, err := metadata.NewForConfig(config)
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	api, err := metadata.NewForConfig(cluster)
 	if err != nil {
 		return err
 	}
@@ -71,7 +75,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 func look(ctx context.Context, nodes metadata.ResourceInterface, options Options) error {
 	found, incomplete := Survey(options.Root)
-	if len(found) == 0 {
+	if leaveOut(found, options.Without); len(found) == 0 {
 		return incomplete // A host without any of the hardware asks nothing of the API server.
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -94,6 +98,19 @@ func look(ctx context.Context, nodes metadata.ResourceInterface, options Options
 	}
 	options.Log.Info("Labelled the Node", "labels", labelled.Annotations[RecordAnnotation])
 	return incomplete
+}
+
+func leaveOut(found map[string]string, families config.Families) {
+	maps.DeleteFunc(found, func(label, _ string) bool {
+		switch label {
+		case provisioningv1.DPUEnabledLabel:
+			return families.Has(config.DPU)
+		case gpuv1.GPULabel, gpuv1.VirtualGPULabel:
+			return families.Has(config.GPU)
+		default:
+			return families.Has(config.NIC)
+		}
+	})
 }
 
 // Label gives a Node, in memory, those of the labels that are nobody else's. On a Node that NFD looks after, it

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/system/report"
@@ -41,15 +43,16 @@ type detector struct {
 	kube.Env
 	applier *workload.Applier
 	slot    report.Slot
+	off     config.Families
 }
 
-// Setup adds the controller, and returns where it says how the detector stands.
-func Setup(mgr manager.Manager, env kube.Env) (*report.Slot, error) {
+// Setup adds the controller, and returns where it says how the detector stands. No host is labelled for the families that are off.
+func Setup(mgr manager.Manager, env kube.Env, off config.Families) (*report.Slot, error) {
 	applier, err := workload.NewApplier(mgr, workload.Options{Stack: stack, Namespace: env.Namespace, Kinds: []client.Object{&appsv1.DaemonSet{}}})
 	if err != nil {
 		return nil, err
 	}
-	d := &detector{Env: env, applier: applier}
+	d := &detector{Env: env, applier: applier, off: off}
 	always := kube.Map(func(context.Context, client.Object) []reconcile.Request { return kube.Request(env.Namespace, Name) })
 	b := builder.ControllerManagedBy(mgr).Named("detector").
 		Watches(&operatorv1.DPFOperatorConfig{}, always, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -62,16 +65,16 @@ func Setup(mgr manager.Manager, env kube.Env) (*report.Slot, error) {
 
 // Reconcile applies or deletes the DaemonSet.
 func (d *detector) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	config, err := d.OperatorConfig(ctx)
-	if err != nil || workload.Paused(config) {
+	operator, err := d.OperatorConfig(ctx)
+	if err != nil || workload.Paused(operator) {
 		return reconcile.Result{}, err
 	}
-	unready, err := d.apply(ctx, config)
+	unready, err := d.apply(ctx, operator)
 	outcome := report.Outcome{Unready: unready}
 	if err != nil {
 		outcome.Problems = []string{err.Error()}
 	}
-	d.slot.Post(report.Version(config), outcome)
+	d.slot.Post(report.Version(operator), outcome)
 	if errors.Is(err, errNoImage) {
 		err = nil
 	}
@@ -80,13 +83,13 @@ func (d *detector) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 
 var errNoImage = errors.New("the detector has no image: start the manager with --image")
 
-func (d *detector) apply(ctx context.Context, config *operatorv1.DPFOperatorConfig) (unready []string, err error) {
+func (d *detector) apply(ctx context.Context, operator *operatorv1.DPFOperatorConfig) (unready []string, err error) {
 	account, err := kube.Find[corev1.ServiceAccount](ctx, d.applier, d.Namespace, Name)
 	if account == nil || account.DeletionTimestamp != nil {
 		return nil, err
 	}
 	set := workload.Set{Owner: account, Name: stack}
-	spec := &cmp.Or(config, &operatorv1.DPFOperatorConfig{}).Spec
+	spec := &cmp.Or(operator, &operatorv1.DPFOperatorConfig{}).Spec
 	if spec.DPUDetector == nil || !spec.DPUDetector.Disabled() {
 		daemon := d.daemonSet(spec, account)
 		if daemon.Spec.Template.Spec.Containers[0].Image == "" {
@@ -105,6 +108,9 @@ func (d *detector) daemonSet(spec *operatorv1.DPFOperatorConfigSpec, account *co
 		Env:       []corev1.EnvVar{workload.FieldEnv("NODE_NAME", "spec.nodeName")},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("5m"), corev1.ResourceMemory: resource.MustParse("32Mi")}},
 	}, settings.Daemon, settings.Image)
+	if len(d.off) > 0 {
+		main.Args = append(main.Args, "--without="+strings.Join(d.off.Names(), ","))
+	}
 	if o := spec.Overrides; o != nil && o.KubernetesAPIServerVIP != "" && o.KubernetesAPIServerPort != nil {
 		main.Env = append(main.Env,
 			corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: o.KubernetesAPIServerVIP},
