@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -55,21 +57,37 @@ type release struct {
 	last *releasev1.Release
 }
 
-// findRelease finds the release wherever and under whatever name it was installed. The namespace may be empty.
-func (i *Installer) findRelease(ctx context.Context, namespace string) (*release, error) {
-	r := &release{namespace: namespace, name: name}
-	role, err := kube.Find[rbacv1.ClusterRole](ctx, i.client, "", name)
-	if err != nil {
-		return nil, fmt.Errorf("looking for an installation: %w", err)
-	}
-	if role != nil && role.Annotations["meta.helm.sh/release-name"] != "" {
+// locate tells from the manager's role and its binding, either of which may be nil, where pitcrew is or would go.
+// What Argo CD or kubectl applied has none of Helm's annotations, and only the binding gives its namespace away.
+func locate(asked string, role *rbacv1.ClusterRole, binding *rbacv1.ClusterRoleBinding) (*release, error) {
+	r := &release{name: name}
+	switch {
+	case role != nil && role.Annotations["meta.helm.sh/release-name"] != "":
 		r.name, r.namespace = role.Annotations["meta.helm.sh/release-name"], role.Annotations["meta.helm.sh/release-namespace"]
-		if namespace != "" && namespace != r.namespace {
-			return nil, fmt.Errorf("pitcrew is installed in namespace %s, and a cluster can have only one", r.namespace)
+	case binding != nil:
+		for _, subject := range binding.Subjects {
+			if subject.Kind == rbacv1.ServiceAccountKind && subject.Name == config.ServiceAccount {
+				r.namespace = subject.Namespace
+			}
 		}
 	}
-	if r.namespace == "" {
-		r.namespace = DefaultNamespace
+	r.namespace = cmp.Or(r.namespace, asked, DefaultNamespace)
+	if asked != "" && asked != r.namespace {
+		return nil, fmt.Errorf("pitcrew is installed in namespace %s, and a cluster can have only one", r.namespace)
+	}
+	return r, nil
+}
+
+// findRelease finds the release wherever and under whatever name it was installed. The namespace may be empty.
+func (i *Installer) findRelease(ctx context.Context, namespace string) (*release, error) {
+	role, roleErr := kube.Find[rbacv1.ClusterRole](ctx, i.client, "", name)
+	binding, bindingErr := kube.Find[rbacv1.ClusterRoleBinding](ctx, i.client, "", name)
+	if err := cmp.Or(roleErr, bindingErr); err != nil {
+		return nil, fmt.Errorf("looking for an installation: %w", err)
+	}
+	r, err := locate(namespace, role, binding)
+	if err != nil {
+		return nil, err
 	}
 
 	live, err := discovery.NewDiscoveryClientForConfig(i.config)

@@ -109,7 +109,7 @@ func (i *Installer) AfterUninstall(ctx context.Context, scope Scope, timeout tim
 	// A pod on a dead Node never goes, but has lost its rights.
 	pods := i.await(ctx, timeout, func(ctx context.Context) (string, error) { return i.leaving(ctx, scope.Namespace) })
 	if err := errors.Join(first, i.deleteOwn(ctx, scope.Namespace), i.letGo(ctx, scope, nil), pods); err != nil {
-		return fmt.Errorf(`%w; run "pitcrew uninstall" again to finish`, err)
+		return fmt.Errorf(`%w; run "pitcrew uninstall -n %s" to finish`, err, scope.Namespace)
 	}
 	hosts, err := i.stopped(ctx)
 	if len(hosts) > 0 {
