@@ -337,7 +337,11 @@ func (l *life) uninstall(t *testing.T) {
 
 func (l *life) helmAlone(t *testing.T) {
 	l.must(t, "helm", "install", "pitcrew", chartDir, "--namespace", home, "--set", "replicas=1,image.tag=two,image.repository="+repository+",imageMirror="+mirror)
-	eventually(t, func(c *assert.CollectT) { assert.Len(c, l.finalizers(c), 3) })
+	// A pod that is still starting would lose its account before it has its token.
+	eventually(t, func(c *assert.CollectT) {
+		assert.Len(c, l.finalizers(c), 3)
+		assert.EqualValues(c, 2, get[appsv1.DaemonSet](c, l, home, "pitcrew-detector").Status.NumberReady)
+	})
 	l.must(t, "helm", "uninstall", "pitcrew", "--namespace", home)
 	l.gone(t)
 }
