@@ -43,7 +43,9 @@ func (v *visit) agentTrouble() (outcome, bool) {
 
 // awaitConfig waits for the agent to say what reboot its changes need.
 func (v *visit) awaitConfig(context.Context) (outcome, error) {
-	if trouble, ok := v.agentTrouble(); ok {
+	// What fails after NoAction is for the later phases to show: only they renew the join token.
+	decided := v.dpu.Status.AgentStatus != nil && v.dpu.Status.AgentStatus.RebootMethod == provisioningv1.RebootMethodNoAction
+	if trouble, ok := v.agentTrouble(); ok && !decided {
 		return trouble, nil
 	}
 	status, agent := &v.dpu.Status, v.dpu.Status.AgentStatus
