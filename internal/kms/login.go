@@ -17,8 +17,12 @@ import (
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 )
 
-// idleTimeout closes the connections of a client that has been replaced.
-const idleTimeout = 90 * time.Second
+const (
+	// idleTimeout closes the connections of a client that has been replaced.
+	idleTimeout = 90 * time.Second
+	// refusalPause keeps a wrong password under Vault's five failures in a quarter of an hour.
+	refusalPause = 5 * time.Minute
+)
 
 // login keeps a client that is logged in. Credentials and the CA are read from
 // their files for each new login, so they can be replaced without a restart.
@@ -27,6 +31,12 @@ type login struct {
 
 	mu     sync.Mutex
 	client *vault.Client
+	// refusal is the answer to the last login that was refused, which is not repeated for a while.
+	refusal struct {
+		credentials [2]string
+		until       time.Time
+		err         error
+	}
 }
 
 // current returns the client, after logging in if there is none or it is the one that failed.
@@ -101,7 +111,15 @@ func (l *login) logIn(ctx context.Context) (*vault.Client, error) {
 		}
 		path, body = path+"/"+id, map[string]any{"password": secret}
 	}
+	credentials := [2]string{id, secret}
+	if l.refusal.credentials == credentials && time.Now().Before(l.refusal.until) {
+		return nil, l.refusal.err
+	}
 	answer, err := client.Logical().WriteWithContext(ctx, path, body)
+	// Vault locks out only those who log in with an ID.
+	if refusal, ok := errors.AsType[*vault.ResponseError](err); ok && id != "" && refusal.StatusCode < http.StatusTooManyRequests {
+		l.refusal.credentials, l.refusal.until, l.refusal.err = credentials, time.Now().Add(refusalPause), err
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,4 +27,3 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		assert.NotContains(t, options.validate().Error(), "hunter2")
 	}
 }
-

@@ -4,6 +4,7 @@ package storage_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -136,7 +137,7 @@ func (m *machine) settle(devices []snapsim.Device) {
 			assert.NoError(m, os.RemoveAll(filepath.Join(m.root, "sys/class/block", l.name)))
 			assert.NoError(m, os.Remove(filepath.Join(m.root, "dev", l.name)))
 			assert.NoError(m, unix.IoctlSetPointerInt(int(l.file.Fd()), unix.BLKROSET, 0))
-			assert.NoError(m, l.file.Close())
+			assert.NoError(m, errors.Join(l.file.Sync(), l.file.Close()))
 			delete(m.loops, uuid)
 		}
 	}
@@ -145,7 +146,8 @@ func (m *machine) settle(devices []snapsim.Device) {
 			continue
 		}
 		file, err := attachLoop(device.Path)
-		if !assert.NoError(m, err) {
+		// Another process may have taken the free device. The next pass tries again.
+		if errors.Is(err, unix.EBUSY) || !assert.NoError(m, err) {
 			continue
 		}
 		m.made++

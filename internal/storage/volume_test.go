@@ -83,6 +83,9 @@ func TestAClaimIsNeitherTakenFromOthersNorMadeAnew(t *testing.T) {
 	assert.Equal(t, "pvc-"+string(claim.UID), volume.Status.State.VolumeInfo.VolumeName)
 
 	require.NoError(t, world.cluster.Delete(t.Context(), claim))
+	require.NoError(t, world.cluster.Get(t.Context(), key(claim.Name), claim))
+	require.Contains(t, claim.Finalizers, storagev1.DPUVolumeFinalizer)
+	require.NoError(t, world.cluster.Patch(t.Context(), claim, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))))
 	r.await(volume, &volume.Status.Conditions, "a new one would be empty")
 }
 

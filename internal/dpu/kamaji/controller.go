@@ -51,7 +51,7 @@ type pass struct {
 }
 
 // Reconcile keeps a cluster's control plane as it should be. The cluster owns
-// all that is made for it, which goes when its finalizer is removed.
+// all that is made for it but its keys, and that goes when its finalizer is removed.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	cluster, err := kube.Find[provisioningv1.DPUCluster](ctx, r.Client, request.Namespace, request.Name)
 	if err != nil || cluster == nil || cluster.Spec.Type != provisioningv1.KamajiCluster || cluster.DeletionTimestamp != nil {

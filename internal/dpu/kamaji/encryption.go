@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
@@ -44,18 +43,14 @@ func (p *pass) syncKeyring(ctx context.Context) (*keyring, error) {
 	switch {
 	case p.tenant != nil && !encrypted, secret == nil && !encrypted && encryptionOf(p.config).Provider == "":
 		return nil, nil
-	case secret != nil && p.leftOver(secret):
-		return nil, problemf("NameTaken", "Secret %s of an earlier DPUCluster has not been deleted yet", secret.Name)
 	case secret == nil && encrypted:
 		return nil, problemf("KeysLost", "Secret %s is gone, and the API servers cannot start without it; restore it from a backup", keyringName(p.cluster.Name))
 	case secret == nil:
 		if ring, err = p.newKeyring(ctx); err != nil {
 			return nil, err
 		}
+		// It has no owner, since backups need it after the cluster is gone.
 		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.cluster.Namespace, Name: keyringName(p.cluster.Name), Labels: p.labels()}}
-		if err := controllerutil.SetControllerReference(p.cluster, secret, p.Client.Scheme()); err != nil {
-			return nil, err
-		}
 		store(secret, ring, ring)
 		if err := p.Direct.Create(ctx, secret); err != nil {
 			return nil, err

@@ -189,6 +189,9 @@ func TestThePluginLogsInByEachMethod(t *testing.T) {
 	wrong := configure("userpass", `userpass: {secretName: login, usernameKey: user, passwordKey: wrong}`)
 	printed := wrong.awaitProbe("logging in by userpass: the server answered 400")
 	assert.NotContains(t, printed+child.Tail(wrong.log), "hunter2")
+	for range 5 {
+		wrong.awaitProbe("answered 400") // A lockout would answer 403, and refuse the right password below.
+	}
 	wrong.process.Kill()
 
 	for _, login := range [][2]string{

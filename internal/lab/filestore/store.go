@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
@@ -74,7 +75,9 @@ func (s *store) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	switch {
 	case claim == nil || ptr.Deref(claim.Spec.StorageClassName, "") != Name:
 	case claim.DeletionTimestamp != nil:
-		err = s.reclaim(ctx, claim)
+		if !slices.ContainsFunc(claim.Finalizers, func(name string) bool { return name != "kubernetes.io/pvc-protection" }) {
+			err = s.reclaim(ctx, claim)
+		}
 	case claim.Status.Phase != corev1.ClaimBound:
 		err = s.provision(ctx, claim)
 	}

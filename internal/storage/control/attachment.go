@@ -102,7 +102,7 @@ func (v *attachmentVisit) attachable() error {
 
 // publish has the vendor's driver, in the cluster of the claim, let the DPU in.
 func (v *attachmentVisit) publish(ctx context.Context) error {
-	if v.volume == nil || v.volume.Status.State == nil || v.volume.Status.State.VolumeInfo == nil {
+	if !scheduled(v.volume) || v.volume.Status.State.VolumeInfo == nil {
 		return failuref("DPUVolume %s is gone", v.attachment.Spec.DPUVolumeName)
 	}
 	state, status := v.volume.Status.State, &v.attachment.Status
@@ -224,17 +224,21 @@ func (v *attachmentVisit) detach(ctx context.Context) error {
 		return err
 	}
 	status.DPUAttached = false
-	if v.volume == nil || v.volume.Status.State == nil {
+	if !scheduled(v.volume) {
 		return nil
 	}
 	if cluster, err = v.reachToClean(ctx, *v.volume.Status.State.DPUCluster); cluster == nil {
 		return err
 	}
 	err = remove[storagev1.SVVolumeAttachment](ctx, cluster, v.key)
-	if published, _ := kube.Find[storagev1.SVVolumeAttachment](ctx, cluster.Client, v.key.Namespace, v.key.Name); err != nil && published != nil && published.Status.DetachError != nil {
-		return leavingf("%s", published.Status.DetachError.Message)
+	if !errors.As(err, &obstacle{}) {
+		return err
 	}
-	return err
+	why := "the vendor's attacher has not shut the DPU out yet"
+	if published, _ := kube.Find[storagev1.SVVolumeAttachment](ctx, cluster.Client, v.key.Namespace, v.key.Name); published != nil && published.Status.DetachError != nil {
+		why = published.Status.DetachError.Message
+	}
+	return leavingf("%s; if it never will, remove the finalizers of SVVolumeAttachment %s in DPUCluster %s", why, v.key.Name, cluster.Key)
 }
 
 // withdraw deletes the VolumeAttachment. If no node driver will answer, it does not wait for one.

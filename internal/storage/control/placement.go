@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -14,6 +15,9 @@ import (
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
+
+// placementGrace lets a new manager finish a placement that the last one began, before it undoes that.
+const placementGrace = 8 * time.Second
 
 // placer lets one attachment at a time take a volume and a DPU, and keeps the
 // DPUs that serve any from being deleted, which comes before every flash.
@@ -98,6 +102,7 @@ func protectionChanged(old, updated *provisioningv1.DPU) bool {
 func (p *placer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	early := placementGrace - p.Clock.Since(p.started())
 	dpu, err := kube.Find[provisioningv1.DPU](ctx, p.Client, request.Namespace, request.Name)
 	if err != nil || dpu == nil {
 		return reconcile.Result{}, err
@@ -107,6 +112,8 @@ func (p *placer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	switch {
+	case len(served.Items) == 0 && early > 0 && slices.Contains(dpu.Finalizers, storagev1.InUseFinalizer):
+		return reconcile.Result{RequeueAfter: early}, nil
 	case len(served.Items) == 0 || abandoned(dpu):
 		err = p.setFinalizer(ctx, dpu, storagev1.InUseFinalizer, controllerutil.RemoveFinalizer)
 	case dpu.DeletionTimestamp == nil:

@@ -21,9 +21,14 @@ type place struct {
 	driver  string
 }
 
+// scheduled takes a volume that may be nil, or whose state another controller has left half written.
+func scheduled(volume *storagev1.DPUVolume) bool {
+	return volume != nil && volume.Status.State != nil && volume.Status.State.DPUCluster != nil
+}
+
 // schedule records where a volume is to be, before anything is made there.
 func (v *volumeVisit) schedule(ctx context.Context) error {
-	if v.volume.Status.State != nil {
+	if scheduled(v.volume) {
 		return nil
 	}
 	policy, err := kube.Find[storagev1.DPUStoragePolicy](ctx, v.Cache, v.volume.Namespace, v.volume.Spec.DPUStoragePolicyName)
@@ -45,8 +50,8 @@ func (v *volumeVisit) schedule(ctx context.Context) error {
 		return err
 	}
 	chosen := choose(places, policy.Spec.SelectionAlgorithm, volumes.Items)
-	scheduled := v.stored.DeepCopy()
-	scheduled.Status.Phase, scheduled.Status.State = storagev1.DPUVolumePhasePending, &storagev1.DPUVolumeState{
+	decided := v.stored.DeepCopy()
+	decided.Status.Phase, decided.Status.State = storagev1.DPUVolumePhasePending, &storagev1.DPUVolumeState{
 		DPUCluster:                   &chosen.cluster,
 		Parameters:                   kube.Merged(policy.Spec.Parameters, v.volume.Spec.Parameters),
 		SelectedDPUStorageVendorName: chosen.vendor.Name,
@@ -55,10 +60,10 @@ func (v *volumeVisit) schedule(ctx context.Context) error {
 		CSIDriverName:                chosen.driver,
 		PersistentVolumeClaimRef:     &storagev1.ObjectReference{Namespace: v.volume.Namespace, Name: v.volume.Name + claimSuffix},
 	}
-	if err := v.Client.Status().Update(ctx, scheduled); err != nil {
+	if err := v.Client.Status().Update(ctx, decided); err != nil {
 		return err
 	}
-	v.stored, v.volume.ResourceVersion, v.volume.Status.State = scheduled, scheduled.ResourceVersion, scheduled.Status.State.DeepCopy()
+	v.stored, v.volume.ResourceVersion, v.volume.Status.State = decided, decided.ResourceVersion, decided.Status.State.DeepCopy()
 	return nil
 }
 
@@ -73,6 +78,9 @@ func (v *volumeVisit) places(ctx context.Context, policy *storagev1.DPUStoragePo
 	for _, vendor := range vendors {
 		for _, ref := range vendor.Status.DPUClusters {
 			cluster, err := v.reach(ref)
+			if v.connecting(err) {
+				return nil, err // It may have the claim.
+			}
 			if err != nil {
 				lacking = err
 				continue
@@ -91,7 +99,7 @@ func (v *volumeVisit) places(ctx context.Context, policy *storagev1.DPUStoragePo
 			case claim.Annotations[volumeAnnotation] == v.volume.Name && ptr.Deref(claim.Spec.StorageClassName, "") == vendor.Spec.StorageClassName:
 				return []place{here}, nil
 			default:
-				lacking = failuref("DPUCluster %s has a claim %s that is not this volume's; to use it, annotate it with %s=%s", cluster.Key, claim.Name, volumeAnnotation, v.volume.Name)
+				lacking = v.notOurs(cluster, claim)
 			}
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
@@ -82,6 +83,9 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, clusters *rem
 		named("storage-vendor", &storagev1.DPUStorageVendor{}).
 			Watches(&storagev1.DPUVolume{}, kube.All(env.Cache, vendors), deletions).
 			Watches(&provisioningv1.DPUCluster{}, kube.All(env.Cache, vendors), builder.WithPredicates(fleet)).
+			Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, vendors), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+			// The node driver is checked whenever it is about to be needed.
+			Watches(&storagev1.DPUVolumeAttachment{}, kube.All(env.Cache, vendors), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			WatchesRawSource(s.onConnection(vendors)).
 			WatchesRawSource(onAny(s, &kubestoragev1.StorageClass{}, vendors)).
 			WatchesRawSource(onAny(s, &kubestoragev1.CSIDriver{}, vendors)).

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
@@ -40,56 +41,60 @@ func (r *vendorReconciler) Reconcile(ctx context.Context, request reconcile.Requ
 	} else if err := r.setFinalizer(ctx, vendor, storagev1.DPUStorageVendorFinalizer, controllerutil.AddFinalizer); err != nil {
 		return reconcile.Result{}, err
 	}
-	before := vendor.DeepCopy()
+	before, again := vendor.DeepCopy(), false
 	if failure == nil {
-		failure = r.survey(visit, vendor)
+		again, failure = r.survey(visit, vendor)
 	}
 	stages := r.stages(vendor, &vendor.Status.Conditions, storagev1.ConditionDPUStorageVendorReconciled)
 	failure = report(stages, storagev1.ConditionDPUStorageVendorReconciled, failure)
 	stages.Summarize()
 	vendor.Status.ObservedGeneration = vendor.Generation
-	return retryAfter(failure, kube.UpdateStatus(ctx, r.Client, before, vendor))
+	result, err := retryAfter(failure, kube.UpdateStatus(ctx, r.Client, before, vendor))
+	if again && err == nil {
+		result.RequeueAfter = visitTimeout
+	}
+	return result, err
 }
 
-func (r *vendorReconciler) survey(ctx context.Context, vendor *storagev1.DPUStorageVendor) error {
+// survey reports whether a cluster failed in a way that no watch will end.
+func (r *vendorReconciler) survey(ctx context.Context, vendor *storagev1.DPUStorageVendor) (again bool, err error) {
 	if err := r.served(vendor); err != nil {
-		return err
+		return false, err
 	}
 	targets, err := r.clusters.Select(ctx, r.Cache, nil)
 	if err != nil {
-		return err
+		return false, err
 	}
 	var having []storagev1.ObjectReference
 	var lacking []string
 	for _, target := range targets {
 		ref := storagev1.ObjectReference{Namespace: target.Key().Namespace, Name: target.Key().Name}
-		if target.Cluster == nil {
-			// It is taken to be as it was, so that a restart changes nothing.
-			if lacking = append(lacking, fmt.Sprintf("DPUCluster %s is not connected", target.Key())); slices.Contains(vendor.Status.DPUClusters, ref) {
-				having = append(having, ref)
+		err := fmt.Errorf("DPUCluster %s is not connected", target.Key())
+		if target.Cluster != nil {
+			if _, err = driverOf(ctx, target.Cluster, vendor.Spec.StorageClassName); err == nil {
+				err = r.deployDriver(ctx, target.Cluster)
 			}
-			continue
 		}
-		_, err := driverOf(ctx, target.Cluster, vendor.Spec.StorageClassName)
-		if known, ok := errors.AsType[obstacle](err); ok {
-			lacking = append(lacking, known.message)
-			continue
+		// A cluster that cannot be asked is taken to be as it was, and holds up no other.
+		unknown := err != nil && !errors.As(err, &obstacle{})
+		if err == nil || unknown && slices.Contains(vendor.Status.DPUClusters, ref) {
+			having = append(having, ref)
 		}
-		if err == nil {
-			err = r.deployDriver(ctx, target.Cluster)
+		if unknown && target.Cluster != nil {
+			err, again = fmt.Errorf("DPUCluster %s: %w", target.Key(), err), true
+			log.FromContext(ctx).Error(err, "Cannot set a cluster up for a storage vendor")
 		}
 		if err != nil {
-			return fmt.Errorf("DPUCluster %s: %w", target.Key(), err)
+			lacking = append(lacking, err.Error())
 		}
-		having = append(having, ref)
 	}
 	switch vendor.Status.DPUClusters = having; {
 	case len(targets) == 0:
-		return pendingf("there is no DPUCluster")
+		return again, pendingf("there is no DPUCluster")
 	case len(having) == 0:
-		return pendingf("%s", kube.Some(lacking))
+		return again, pendingf("%s", kube.Some(lacking))
 	}
-	return nil
+	return again, nil
 }
 
 // driverOf returns the CSIDriver of a StorageClass, or an obstacle.

@@ -18,12 +18,6 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 )
 
-const (
-	claimSuffix = "-pvc"
-	// volumeAnnotation, on a claim, names the DPUVolume that may use and delete it.
-	volumeAnnotation = "pitcrew.dev/volume"
-)
-
 type volumeReconciler struct {
 	shared
 	// scheduling has each choice see the one before.
@@ -78,7 +72,8 @@ func (v *volumeVisit) bind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	key := keyOf(*state.PersistentVolumeClaimRef)
+	key := v.claimKey()
+	state.PersistentVolumeClaimRef = &storagev1.ObjectReference{Namespace: key.Namespace, Name: key.Name}
 	claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, cluster.Client, key.Namespace, key.Name)
 	if err != nil {
 		return err
@@ -90,10 +85,22 @@ func (v *volumeVisit) bind(ctx context.Context) error {
 	if claim == nil {
 		spec := v.volume.Spec
 		claim = &corev1.PersistentVolumeClaim{
-			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Annotations: map[string]string{volumeAnnotation: v.volume.Name}},
-			Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: &state.StorageClassName, AccessModes: spec.AccessModes, Resources: spec.Resources, VolumeMode: &spec.VolumeMode},
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: key.Namespace, Name: key.Name,
+				Annotations: map[string]string{volumeAnnotation: v.volume.Name}, Finalizers: []string{storagev1.DPUVolumeFinalizer},
+			},
+			Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &state.StorageClassName, AccessModes: spec.AccessModes, Resources: spec.Resources, VolumeMode: &spec.VolumeMode},
 		}
 		if err := cluster.Client.Create(ctx, claim); err != nil {
+			return err
+		}
+	}
+	if !v.owns(claim) {
+		return v.notOurs(cluster, claim)
+	}
+	// No pod uses the claim, so Kubernetes would let it be deleted under a host.
+	if before := claim.DeepCopy(); claim.DeletionTimestamp == nil && controllerutil.AddFinalizer(claim, storagev1.DPUVolumeFinalizer) {
+		if err := kube.Patch(ctx, cluster.Client, before, claim); err != nil {
 			return err
 		}
 	}
@@ -185,7 +192,7 @@ func volumeSpec(volume *storagev1.DPUVolume) storagev1.VolumeSpec {
 // release deletes the volume's objects once no attachment holds it. None can come to, since it is being deleted.
 func (v *volumeVisit) release(ctx context.Context) error {
 	state := v.volume.Status.State
-	if state == nil {
+	if !scheduled(v.volume) {
 		return nil
 	}
 	var attachments storagev1.DPUVolumeAttachmentList
@@ -206,7 +213,7 @@ func (v *volumeVisit) release(ctx context.Context) error {
 			err = remove[storagev1.Volume](ctx, cluster, client.ObjectKeyFromObject(v.volume))
 		}
 		if cluster != nil && err == nil && ref == *state.DPUCluster {
-			err = remove[corev1.PersistentVolumeClaim](ctx, cluster, keyOf(*state.PersistentVolumeClaimRef))
+			err = v.removeClaim(ctx, cluster)
 		}
 		if err != nil {
 			return err

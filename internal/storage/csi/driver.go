@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pitcrew/pitcrew/internal/hardware/socket"
@@ -63,8 +65,9 @@ func Run(ctx context.Context, options Options) error {
 	}
 	if options.NodeName != "" {
 		n := &node{Options: options}
-		if err := n.prepare(); err != nil {
-			return err
+		if options.Mode == NVMe {
+			n.enableVFs(ctx)
+			go wait.UntilWithContext(ctx, n.enableVFs, 10*time.Second)
 		}
 		csi.RegisterNodeServer(server, n)
 	}

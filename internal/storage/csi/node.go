@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	"github.com/moby/sys/mountinfo"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const (
@@ -29,18 +31,19 @@ const (
 type node struct {
 	csi.UnimplementedNodeServer
 	Options
-	limit int64
+	limit atomic.Int64
 }
 
-func (n *node) prepare() (err error) {
-	if n.Mode == NVMe {
-		n.limit, err = n.Host.enableVFs()
+// enableVFs is repeated, since SNAP may come up after its host.
+func (n *node) enableVFs(ctx context.Context) {
+	count, err := n.Host.enableVFs()
+	if n.limit.Store(count); err != nil {
+		log.FromContext(ctx).Error(err, "Volumes on virtual functions cannot be attached")
 	}
-	return err
 }
 
 func (n *node) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {
-	return &csi.NodeGetInfoResponse{NodeId: n.NodeName, MaxVolumesPerNode: cmp.Or(n.limit, fallbackLimit)}, nil
+	return &csi.NodeGetInfoResponse{NodeId: n.NodeName, MaxVolumesPerNode: cmp.Or(n.limit.Load(), fallbackLimit)}, nil
 }
 
 func (n *node) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {
@@ -154,7 +157,7 @@ func (n *node) NodePublishVolume(ctx context.Context, request *csi.NodePublishVo
 		if source, err = n.device(ctx, request.PublishContext); err == nil && !exists(target) {
 			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o750), os.WriteFile(target, nil, 0o600))
 		}
-		// The mark is the whole host's, so one pod's wish does not set it.
+		// The mark is the whole host's, so one pod's wish does not set it. The kubelet holds that pod to it, by its device cgroup.
 		if err == nil {
 			err = setReadOnly(source, readersOnly(capability))
 		}

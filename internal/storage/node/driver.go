@@ -200,8 +200,15 @@ func (v *visit) attach(ctx context.Context) error {
 }
 
 func (v *visit) intact(ctx context.Context) (bool, error) {
-	if exists, err := v.hasDevice(ctx); !exists {
+	exists, err := v.hasDevice(ctx)
+	if err != nil {
 		return false, err
+	}
+	if !exists {
+		// The plugin may only have forgotten it, while SNAP still serves it.
+		if name, err := v.createDevice(ctx); err != nil || name != v.record.DeviceName {
+			return false, err
+		}
 	}
 	if v.block() {
 		return v.nvmeIntact(ctx)
