@@ -62,7 +62,7 @@ func provisioningHooks(r rules, warner *fields.Warner) []hook {
 		{resource: provisioning("dpuclusters"), whenDown: open, handler: onWrite(warner, r.cluster)},
 		{resource: provisioning("bluefieldsoftwares"), whenDown: open, handler: warnOnly(warner)},
 		{resource: provisioning("dpuflavortemplates"), whenDown: open, handler: onWrite(warner, alone(validateFlavorTemplate))},
-		{resource: operatorv1.GroupVersion.WithResource("dpfoperatorconfigs"), whenDown: open, handler: onWrite(warner, alone(r.operatorConfig))},
+		{resource: operatorv1.GroupVersion.WithResource("dpfoperatorconfigs"), whenDown: open, handler: onWrite(warner, r.config)},
 		{resource: provisioning("bfbs"), deletion: true, whenDown: open, handler: r.onDelete(r.imageUsers)},
 		{resource: provisioning("dpuflavors"), deletion: true, whenDown: open, handler: r.onDelete(r.flavorUsers)},
 		{resource: provisioning("dpuflavortemplates"), deletion: true, whenDown: open, handler: r.onDelete(r.flavorTemplateUsers)},
