@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -55,7 +56,7 @@ func (r rehearsal) run(ctx context.Context) ([]outcome, error) {
 		group.Go(func() error {
 			outcomes[i].Manifest = Manifest{m.DeepCopy(), m.Source}
 			if err := r.apply(ctx, &outcomes[i]); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", m, err)
+				errs[i] = fmt.Errorf("%s: %w", m, withoutValues(m, err))
 			}
 			return nil
 		})
@@ -78,6 +79,16 @@ func (r rehearsal) run(ctx context.Context) ([]outcome, error) {
 		}
 	}
 	return distinct, nil
+}
+
+// withoutValues leaves out the server's words about a Secret's content: they may quote the whole patch, and a plan often ends up in a CI log.
+func withoutValues(m Manifest, err error) error {
+	var answer apierrors.APIStatus
+	if m.GetKind() != "Secret" || !errors.As(err, &answer) || apierrors.IsNotFound(err) || apierrors.IsUnauthorized(err) {
+		return err
+	}
+	code := int(answer.Status().Code)
+	return fmt.Errorf("the server answers %d %s; its message may quote the Secret, so use kubectl apply --dry-run=server to see it", code, http.StatusText(code))
 }
 
 func (r rehearsal) apply(ctx context.Context, o *outcome) error {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -169,6 +171,26 @@ func TestAPlanNamesRefusalsBlockersAndWhatCannotBeUndone(t *testing.T) {
 	assert.Empty(t, p.Hosts[2].Blockers)
 	assert.Contains(t, p.Irreversible, Finding{"a pod that has no controller is evicted, and does not come back", []string{"host-0002"}})
 	assert.Equal(t, []string{"DaemonSet.apps"}, p.Unpredicted)
+}
+
+func TestAPlanSaysThatItCountsOnADeadHostsReturn(t *testing.T) {
+	w := provisioned(t, newScheme(), 2)
+	every[corev1.Node](w)[0].Status.Conditions = nil
+	p := planFor(t, w, newImage, dpuSet("new", rolling("2")), policy("topology: [{key: rack, maxDomains: 1}]"))
+	require.Len(t, p.Hosts[0].Blockers, 1)
+	assert.Contains(t, p.Hosts[0].Blockers[0], "its Node is not Ready")
+	assert.Empty(t, p.Hosts[1].Blockers)
+}
+
+func TestTheServersWordsAboutASecretAreLeftOut(t *testing.T) {
+	objects := stored(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+	const quoted = "map[stringData:map[password:hunter2]]"
+	for code, answer := range map[string]error{"400": apierrors.NewBadRequest(quoted), "500": apierrors.NewInternalError(errors.New(quoted))} {
+		err := withoutValues(objects[0].Manifest, answer)
+		require.ErrorContains(t, err, code)
+		assert.NotContains(t, err.Error(), "hunter2")
+		assert.Equal(t, answer, withoutValues(objects[1].Manifest, answer))
+	}
 }
 
 func TestACardInNICModeCostsItsHostAFurtherReboot(t *testing.T) {

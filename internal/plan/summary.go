@@ -42,6 +42,9 @@ func (p *Plan) summarize(s *simulation, f *forecast.Forecast, budgets disruption
 				}
 			}
 		}
+		if out.Wave > 0 && schedule.Down(h.node) == maintenancev1.DownNotReady {
+			out.Blockers = append(out.Blockers, "its Node is not Ready, so its pods may never end; the waves and the time take it that the host comes back")
+		}
 		p.add(out, len(h.stops) > 0, f)
 	}
 	p.PastStops = max(p.PastStops, 0)
