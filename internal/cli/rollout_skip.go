@@ -86,7 +86,7 @@ func skip(host *maintenancev1.HostMaintenance) (string, error) {
 	}
 	outcome := "it will not be stopped for the changes that are pending"
 	switch stop, history := host.Status.Stop, host.Status.History; {
-	case begun && stop != nil && stop.Failure == "":
+	case begun && stop != nil && (stop.Failure == "" || host.Status.Phase != maintenancev1.PhaseFailed): // Failure outlasts a retry.
 		return "", fmt.Errorf("host %q is being changed and has not failed, and no change is cut short", host.Name)
 	case begun:
 		outcome = "it stays out of service, and no longer holds the others back"

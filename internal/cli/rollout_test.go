@@ -75,6 +75,20 @@ func TestRetryRaisesTheCounterOfTroubledHostsOnly(t *testing.T) {
 	assert.Equal(t, []int32{2, 1, 1, 0}, counters())
 }
 
+func TestSkipRefusesAHostThatIsBeingChangedAgainAfterAFailure(t *testing.T) {
+	host := &maintenancev1.HostMaintenance{Status: maintenancev1.HostMaintenanceStatus{
+		Phase: maintenancev1.PhaseChanging, Stop: &maintenancev1.Stop{Failure: "it broke"},
+		Changes: []maintenancev1.ChangeStatus{{Name: "c", Revision: "1", Step: maintenancev1.StepTurn, Started: true}},
+	}}
+	_, err := skip(host)
+	require.ErrorContains(t, err, "no change is cut short")
+
+	host.Status.Phase = maintenancev1.PhaseFailed
+	_, err = skip(host)
+	require.NoError(t, err)
+	assert.True(t, host.SetAside())
+}
+
 func TestSkipChecksEveryHostFirstAndCutsNoChangeShort(t *testing.T) {
 	r := newFleetRig(t)
 	working := drainingStatus()
