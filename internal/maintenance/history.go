@@ -6,6 +6,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
 )
 
 // remember adds the open stop, which is about to be closed, to the host's history.
@@ -45,7 +46,11 @@ func remember(host *maintenancev1.HostMaintenance, now time.Time) {
 // keptFor returns how much longer a host that has neither changes nor a stop is kept for its history.
 func (v *visit) keptFor() time.Duration {
 	history, keep := v.host.Status.History, v.rules.KeepHistory()
-	if keep == 0 || len(history) == 0 || v.host.DeletionTimestamp != nil || (v.node == nil && v.dpuNode == nil) {
+	if keep == 0 || len(history) == 0 || v.host.DeletionTimestamp != nil {
+		return 0
+	}
+	mayBeCanary := v.rules.HasCanaries() && slices.ContainsFunc(history[len(history)-1].Changes, schedule.NeedsNoNode)
+	if v.node == nil && v.dpuNode == nil && !mayBeCanary {
 		return 0
 	}
 	return max(0, history[len(history)-1].Ended.Add(keep).Sub(v.now))

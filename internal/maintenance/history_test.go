@@ -38,7 +38,10 @@ func TestAHostKeepsItsLastStops(t *testing.T) {
 	v.rules = schedule.Merge(make([]maintenancev1.MaintenancePolicy, 1))
 	assert.Positive(t, v.keptFor())
 	v.dpuNode = nil
+	v.rules = schedule.Merge([]maintenancev1.MaintenancePolicy{{Spec: maintenancev1.MaintenancePolicySpec{Canary: &maintenancev1.Canary{Count: 1}}}})
 	assert.Zero(t, v.keptFor())
+	v.host.Status.History[maintenancev1.HistoryLength-1].Changes[0].Stage = maintenancev1.StagePlaybook
+	assert.Positive(t, v.keptFor(), "a host that only playbooks know may be a canary")
 }
 
 func TestASkipReleasesAHostThatIsStillDrainingAndCutsNoTurnShort(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
 	"github.com/pitcrew/pitcrew/internal/maintenance/schedule"
 )
 
@@ -175,7 +176,10 @@ func currentStage(host *maintenancev1.HostMaintenance) []member {
 		return nil
 	}
 	stage := slices.MinFunc(deciding, func(a, b member) int { return schedule.InTurn(a.Change, b.Change) }).Stage
-	return slices.DeleteFunc(work, func(m member) bool { return m.Stage != stage })
+	// Another operator may reset a NIC or reboot in its turn, so no playbook runs beside it.
+	lent := func(m member) bool { return m.Stage == stage && m.Requestor.Kind == nodemaintenance.Kind }
+	lending := slices.ContainsFunc(deciding, lent)
+	return slices.DeleteFunc(work, func(m member) bool { return m.Stage != stage || lent(m) != lending })
 }
 
 // giveTurns lets every change of the stage begin that can, and reports whether any did.

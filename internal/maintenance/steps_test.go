@@ -80,6 +80,26 @@ func at(v *visit, step maintenancev1.Step) []string {
 	return names
 }
 
+func TestANodeMaintenanceAndAPlaybookNeverHaveTheirTurnsTogether(t *testing.T) {
+	playbook, request := newChange("play", maintenancev1.StagePlaybook, maintenancev1.RebootNone), newChange("request", maintenancev1.StagePlaybook, maintenancev1.RebootNone)
+	request.Requestor.Kind = "NodeMaintenance"
+	v := stopFor(playbook, request)
+	step(v)
+	assert.Equal(t, []string{"request"}, at(v, maintenancev1.StepTurn))
+	report(v, maintenancev1.ChangeConfirmed, "request")
+	assert.Equal(t, []string{"play"}, at(v, maintenancev1.StepTurn))
+
+	v = stopFor(playbook)
+	step(v)
+	v.host.Spec.Changes = append(v.host.Spec.Changes, request)
+	track(v.host, v.now)
+	accept(v.host, &schedule.Grant{Admit: []string{"request"}})
+	step(v)
+	assert.Equal(t, []string{"play"}, at(v, maintenancev1.StepTurn), "one that joins late waits for the playbook")
+	report(v, maintenancev1.ChangeConfirmed, "play")
+	assert.Equal(t, []string{"request"}, at(v, maintenancev1.StepTurn))
+}
+
 func TestTurnsGoByStageAndShareOneRebootByTheStrongestMethod(t *testing.T) {
 	v := stopFor(
 		newChange("dpu0", maintenancev1.StageFlash, maintenancev1.RebootSystemLevelReset),

@@ -35,7 +35,7 @@ func TestAFailingCanaryStopsTheRolloutWithNoOtherHostTouched(t *testing.T) {
 	r.awaitWait(maintenancev1.WaitHealthGateFailed, canary)
 	r.awaitWait(maintenancev1.WaitCanaryFailed, others...)
 	r.awaitCondition(maintenancev1.ConditionAdmitting, "CanaryFailed")
-	assert.True(t, r.record(canary).Drained, "a host that fails its gate must not get work")
+	r.await("the host that fails its gate gets no work", func() bool { return r.record(canary).Drained })
 	for _, record := range world.lab.Ledger().Since(r.before).Hosts {
 		assert.Equal(t, record.Name == canary, record.Drains+record.Evictions > 0, record.Name)
 	}
@@ -74,11 +74,11 @@ func TestFailuresHaltTheRolloutAndASkippedHostLetsItGoOn(t *testing.T) {
 	assert.Contains(t, r.pitcrew("", "rollout", "skip", broken), "it stays out of service")
 	r.report(good, maintenancev1.ChangeConfirmed)
 	r.awaitWait(maintenancev1.WaitHealthGate, good)
-	assert.True(t, r.record(good).Drained)
+	r.await(good+" is drained", func() bool { return r.record(good).Drained })
 	r.setCondition(good, "FabricUp", "True")
 	r.awaitService(good)
 	r.expectDrains(0, unwanted)
-	assert.True(t, r.record(broken).Drained)
+	r.await(broken+" is still drained", func() bool { return r.record(broken).Drained })
 
 	// A withdrawal frees the failed host, and its history outlasts its changes.
 	r.rule("")

@@ -46,7 +46,7 @@ func TestAnotherOperatorsNodeMaintenanceSharesTheStop(t *testing.T) {
 			var current nodemaintenance.NodeMaintenance
 			err := world.api.Get(t.Context(), client.ObjectKeyFromObject(request), &current)
 			c := meta.FindStatusCondition(current.Status.Conditions, nodemaintenance.ConditionReady)
-			return err == nil && c != nil && c.Reason == reason && (c.Status == metav1.ConditionTrue) == (reason == "Ready")
+			return err == nil && c != nil && c.ObservedGeneration == current.Generation && c.Reason == reason && (c.Status == metav1.ConditionTrue) == (reason == "Ready")
 		}
 	}
 	r.await("the request is pending", ready("Pending"))
@@ -57,12 +57,11 @@ func TestAnotherOperatorsNodeMaintenanceSharesTheStop(t *testing.T) {
 	r.await("the request is Ready", ready("Ready"))
 	r.await("the workload has been evicted", func() bool { return r.record(host).Evictions > 0 })
 	require.NoError(t, world.api.Delete(t.Context(), request))
-	r.report(host, maintenancev1.ChangeConfirmed)
-	r.await("the other change is confirmed", func() bool { return stop(host).Change("bios").State == maintenancev1.ChangeConfirmed })
-	assert.True(t, ready("Ready")(), "the additional requestor still needs the Node")
+	r.await("the deleted request stays Ready for its additional requestor", ready("Ready"))
+	assert.False(t, r.hasTurn(host), "no other change is made meanwhile")
 
 	edit(t, request, func(n *nodemaintenance.NodeMaintenance) { n.Spec.AdditionalRequestors = nil })
-	r.awaitService(host)
+	r.serve(host)
 	r.await("the request and its change are gone", func() bool {
 		return len(stop(host).Spec.Changes) == 1 && world.api.Get(t.Context(), client.ObjectKeyFromObject(request), request.DeepCopy()) != nil
 	})

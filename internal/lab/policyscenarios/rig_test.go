@@ -222,6 +222,8 @@ func (r *rig) record(host string) lab.HostRecord {
 func (r *rig) expectDrains(want int, hosts ...string) {
 	r.t.Helper()
 	for _, host := range hosts {
+		// The ledger has a watch of its own, which may lag.
+		r.await("the ledger has the drains of "+host, func() bool { return r.record(host).Drains >= want })
 		assert.Equal(r.t, want, r.record(host).Drains, "drains of %s", host)
 	}
 }

@@ -118,7 +118,7 @@ func (d *decider) overBudget(t *tally, host string) Verdict {
 	// Stopping a host that is down already takes nothing more out of service, and may be what mends it.
 	// The stops alone must still fit, or a fault that makes every Node NotReady would admit them all.
 	kind := downPool
-	if Down(machine.Node) != "" {
+	if Down(machine.Node) != "" && !machine.marked() {
 		kind = stoppedPool
 	}
 	for i := range d.budgets {

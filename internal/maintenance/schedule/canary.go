@@ -24,6 +24,12 @@ type proofs struct {
 	byRevision  map[string][]proof
 }
 
+// NeedsNoNode reports whether a change may have been made on a host that has neither a Node nor a DPUNode.
+// After any other, such a host has left the fleet.
+func NeedsNoNode(past maintenancev1.PastChange) bool {
+	return past.Stage == maintenancev1.StagePlaybook
+}
+
 func (d *decider) readProofs() {
 	d.proofs = map[maintenancev1.Requestor]*proofs{}
 	for _, host := range d.Hosts {
@@ -37,7 +43,7 @@ func (d *decider) readProofs() {
 				}
 				seen = append(seen, past.Name)
 				current := host.Change(past.Name)
-				stands := (current == nil && exists) || (current != nil && current.Revision == past.Revision)
+				stands := (current == nil && (exists || NeedsNoNode(past))) || (current != nil && current.Revision == past.Revision)
 				if stop.Outcome != maintenancev1.OutcomeSucceeded || !stands || host.Skips(past.Name, past.Revision) {
 					continue
 				}
@@ -178,7 +184,7 @@ func (d *decider) addCanary(t *trial, host string, failed bool) {
 
 // countCanaries notes the trials that a host is part of, and those that its ready changes wait for.
 func (d *decider) countCanaries(q *queue) {
-	if !d.Rules.hasCanaries() || q.SetAside() {
+	if !d.Rules.HasCanaries() || q.SetAside() {
 		return
 	}
 	if stop := q.Status.Stop; stop != nil {

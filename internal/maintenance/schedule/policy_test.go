@@ -126,6 +126,26 @@ func TestOneRackGoesAtATime(t *testing.T) {
 	assert.Len(t, newSite(t, "topology: [{key: row, maxDomains: 2}]", waiting("a", "b", "c")...).admitted(), 2, "a host without the label is its own domain")
 }
 
+func TestThePolicyNamesADeadHostThatKeepsTheOtherRacksWaiting(t *testing.T) {
+	report := func(names ...string) Report {
+		s := newSite(t, "topology: [{key: rack, maxDomains: 1}]", waiting(names...)...)
+		s.node("a9").Status.Conditions = nil
+		return Decide(s.Snapshot).Reports["p0"]
+	}
+	assert.Empty(t, report().Reason, "no host waits")
+	assert.Empty(t, report("a1", "b1").Reason, "its own rack still goes on")
+	assert.Equal(t, maintenancev1.WaitTopology, report("b1").Reason)
+	assert.Contains(t, report("b1").Message, "a9 (NotReady). Bring them back, or add them to spec.exclude")
+}
+
+func TestANodeThatStillShowsItsLastStopNeedsRoomForTheNext(t *testing.T) {
+	s := newSite(t, "maxUnavailable: 1", waiting("a")...)
+	s.node("a").Spec.Unschedulable, s.node("a").Annotations = true, map[string]string{maintenancev1.UndoAnnotation: "{}"}
+	assert.Equal(t, []string{"a"}, s.admitted())
+	s.node("drained").Spec.Unschedulable = true
+	assert.Equal(t, outcomes{"a": "Budget"}, s.outcomes())
+}
+
 func TestOnlyAnExplicitSwitchLiftsTheRequestorsLimitsAndSlotsRemain(t *testing.T) {
 	change := pending("x").under(hosts("own", 1)).needsSlot(3).forced()
 	s := newSite(t, "maxUnavailable: 2", host("a", change), host("b", change), host("c", change), host("d", change))
@@ -210,6 +230,19 @@ func TestCanariesGoFirstAndSoak(t *testing.T) {
 	assert.Equal(t, outcomes{"b": "CanaryFailed", "c": "CanaryFailed"}, s.outcomes())
 	skipping(&s.Hosts[2])
 	assert.Equal(t, outcomes{"b": "go", "c": "Canary"}, s.outcomes(), "the next host takes a skipped canary's place")
+}
+
+func TestACanaryWithoutANodeSoaksAfterItsPlaybookIsWithdrawn(t *testing.T) {
+	after := func(stage maintenancev1.Stage, ago time.Duration) []string {
+		canary := returned("a", pending("x"), time.Minute, ago)
+		canary.Spec.Changes, canary.Status.History[0].Changes[0].Stage = nil, stage
+		s := newSite(t, "canary: {count: 1, soak: 5m}", append(waiting("b", "c"), canary)...)
+		clear(s.Machines)
+		return s.admitted()
+	}
+	assert.Empty(t, after(maintenancev1.StagePlaybook, 2*time.Minute))
+	assert.Len(t, after(maintenancev1.StagePlaybook, 6*time.Minute), 2)
+	assert.Len(t, after(maintenancev1.StageFlash, 6*time.Minute), 1, "a host that has left the fleet proves nothing")
 }
 
 func TestAFailedCanaryStopsItsRolloutAndNoOther(t *testing.T) {

@@ -24,9 +24,9 @@ type Report struct {
 	Message string
 }
 
-func (d *decider) report(p *Policy) Report {
+func (d *decider) report(p *Policy, waiting []*queue) Report {
 	r := Report{Status: maintenancev1.MaintenancePolicyStatus{Failures: count32(d.failures)}}
-	for _, verdict := range []Verdict{p.barrier(d.failures), d.reportCanaries(p, &r.Status), d.reportBudget(p, &r.Status), d.reportWindow(p, &r.Status)} {
+	for _, verdict := range []Verdict{p.barrier(d.failures), d.reportCanaries(p, &r.Status), d.reportBudget(p, waiting, &r.Status), d.reportWindow(p, &r.Status)} {
 		if r.Reason == "" {
 			r.Reason, r.Message = verdict.Reason, verdict.Message
 		}
@@ -78,7 +78,7 @@ func listed(names []string) []string {
 	return slices.Sorted(slices.Values(names))[:min(listedHosts, len(names))]
 }
 
-func (d *decider) reportBudget(p *Policy, status *maintenancev1.MaintenancePolicyStatus) Verdict {
+func (d *decider) reportBudget(p *Policy, waiting []*queue, status *maintenancev1.MaintenancePolicyStatus) Verdict {
 	if !p.hasBudget() {
 		return Verdict{}
 	}
@@ -119,7 +119,7 @@ func (d *decider) reportBudget(p *Policy, status *maintenancev1.MaintenancePolic
 			continue
 		}
 		sum.Topology = append(sum.Topology, maintenancev1.TopologyStatus{Key: b.key, Domains: listed(slices.Collect(maps.Keys(d.taken.pools[id].units)))})
-		if used > int(b.Max) {
+		if used > int(b.Max) || (used == int(b.Max) && d.allOutside(b, d.lasting.pools[id], waiting)) {
 			verdict = Verdict{Reason: maintenancev1.WaitTopology, Message: fmt.Sprintf("%d values of %s have a host that stays down, of %d allowed", used, b.key, b.Max)}
 		}
 	}
@@ -127,4 +127,19 @@ func (d *decider) reportBudget(p *Policy, status *maintenancev1.MaintenancePolic
 		verdict.Message += ": " + kube.Some(lasting) + ". Bring them back, or add them to spec.exclude"
 	}
 	return verdict
+}
+
+// allOutside reports whether some hosts are ready to stop, and none of them is in a domain that stays open.
+func (d *decider) allOutside(b *budget, open pool, waiting []*queue) bool {
+	found := false
+	for _, q := range waiting {
+		if len(q.ready) == 0 || q.Obstacle != "" {
+			continue
+		}
+		if open.units[b.member(q.Name, d.Machines[q.Name])] > 0 {
+			return false
+		}
+		found = true
+	}
+	return found
 }

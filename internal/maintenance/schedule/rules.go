@@ -93,7 +93,8 @@ func (r *Rules) Traits(name string, machine Machine) string {
 	return strings.Join(traits, ",")
 }
 
-func (r *Rules) hasCanaries() bool {
+// HasCanaries reports whether any policy asks for canaries.
+func (r *Rules) HasCanaries() bool {
 	for i := range r.Policies {
 		if r.Policies[i].Canary != nil {
 			return true
@@ -103,4 +104,4 @@ func (r *Rules) hasCanaries() bool {
 }
 
 // choosy reports whether some hosts are preferred to others that asked before them.
-func (r *Rules) choosy() bool { return r.JobAware || r.hasCanaries() }
+func (r *Rules) choosy() bool { return r.JobAware || r.HasCanaries() }

@@ -185,7 +185,7 @@ func (d *decider) count() (stopped, waiting []*queue) {
 	}
 	for i := range d.Rules.Policies {
 		p := &d.Rules.Policies[i]
-		d.Reports[p.Name] = d.report(p)
+		d.Reports[p.Name] = d.report(p, waiting)
 		if verdict := p.barrier(d.failures); d.barrier.Reason == "" || (d.barrier.Reason == maintenancev1.WaitPaused && verdict.Reason == maintenancev1.WaitHalted) {
 			d.barrier = verdict
 		}
