@@ -108,6 +108,8 @@ func TestWhatMayNotBeReadIsNamed(t *testing.T) {
 func TestSecretsAreFoundInText(t *testing.T) {
 	for text, want := range map[string]string{
 		"GET https://me:p@ss@example.com/a.bfb: 404":               "GET https://me:REDACTED@example.com/a.bfb: 404",
+		"GET https://me:pa/ss@example.com/a.bfb":                   "GET https://me:REDACTED@example.com/a.bfb",
+		"GET 192.0.2.1/install/ns/dpu/0123456789abcdef/bf.cfg":     "GET 192.0.2.1/install/ns/dpu/REDACTED/bf.cfg",
 		"git https://ghp_abcdef@example.com/r":                     "git https://REDACTED@example.com/r",
 		"GET http://example.com/a?X-Amz-Signature=abc&b=c: 403":    "GET http://example.com/a?REDACTED: 403",
 		"ubuntu_PASSWORD='a b' rd.iscsi.password=abc quiet":        "ubuntu_PASSWORD='REDACTED' rd.iscsi.password=REDACTED quiet",
@@ -123,12 +125,26 @@ func TestSecretsAreFoundInText(t *testing.T) {
 	}
 }
 
+func TestStorageDriversSettingsAndRecordedCommandsAreRemoved(t *testing.T) {
+	var object map[string]any
+	require.NoError(t, yaml.Unmarshal([]byte(`
+metadata: {annotations: {kubernetes.io/change-cause: kubectl set env deployment/a PIN=planted}}
+spec: {parameters: {chapSecret: planted}, nvconfig: [{parameters: [SRIOV_EN=1]}]}
+status: {attachmentMetadata: {dhchap: planted}, state: {volumeAttributes: {login: planted}}}`), &object))
+	text, err := yaml.Marshal(newScrubber().redact(object, "", nil))
+	require.NoError(t, err)
+	assert.NotContains(t, string(text), "planted")
+	assert.Contains(t, string(text), "chapSecret: REDACTED")
+	assert.Contains(t, string(text), "SRIOV_EN=1")
+}
+
 func TestMessagesAboutSecretsStayReadable(t *testing.T) {
 	for _, text := range []string{
 		"wrong password: the BMC at 192.0.2.1:443 refused the password in Secret ns/bmc-shared-password; it is tried again",
 		"no BMC password: Secret ns/bmc-shared-password does not exist",
 		"kubectl -n ns create secret generic bmc --from-file=password=password.txt",
 		"--join-token-ttl=2h secretName=registry imagePullSecret=registry",
+		"oci://example.com:5000/chart@sha256:0123 and oci://[2001:db8::1]:5000/chart@sha256:0123",
 		"oci://example.com/chart@sha256:0123 and operator.nodefeaturerules.example.com",
 	} {
 		s := newScrubber()

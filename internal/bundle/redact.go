@@ -14,6 +14,9 @@ type schema = apiextensionsv1.JSONSchemaProps
 // documents are fields that hold a file, a script or a template of the user's.
 var documents = []string{"raw", "rawConfigScript", "template", "playbookContents", "config", "contents", "configData"}
 
+// driverSettings are maps that go to a storage driver as they are, and may hold its logins under any name.
+var driverSettings = []string{"parameters", "storageParameters", "storagePolicyParameters", "volumeAttributes", "attachmentMetadata", "options"}
+
 // knownAnnotation matches the keys of Kubernetes, of pitcrew, and of the APIs that it serves.
 var knownAnnotation = regexp.MustCompile(`(?:^|\.)(?:kubernetes\.io|k8s\.io|helm\.sh|pitcrew\.dev|nvidia\.com|amd\.com|openstack\.org)/`)
 
@@ -27,6 +30,9 @@ func (s *scrubber) redact(value any, key string, shape *schema) any {
 	}
 	switch value := value.(type) {
 	case map[string]any:
+		if slices.Contains(driverSettings, key) {
+			return s.blank(value, key)
+		}
 		s.redactMap(value, key, shape)
 	case []any:
 		var items *schema
@@ -63,7 +69,7 @@ func (s *scrubber) redactMap(fields map[string]any, key string, shape *schema) {
 			}
 		}
 		switch {
-		case strings.HasSuffix(strings.ToLower(key), "annotations") && (!knownAnnotation.MatchString(name) || strings.Contains(name, "last-applied")):
+		case strings.HasSuffix(strings.ToLower(key), "annotations") && isOpaque(name):
 			fields[name] = s.blank(value, name)
 		case key == "terminated" && name == "message":
 			// It is the end of the container's log.
@@ -78,6 +84,11 @@ func (s *scrubber) redactMap(fields map[string]any, key string, shape *schema) {
 			fields[name] = s.redact(value, name, inner)
 		}
 	}
+}
+
+// isOpaque reports whether an annotation may hold anything: it is someone else's, a copy of the object, or the command that made it.
+func isOpaque(annotation string) bool {
+	return !knownAnnotation.MatchString(annotation) || strings.Contains(annotation, "last-applied") || annotation == "kubernetes.io/change-cause"
 }
 
 // isManager reports whether a container runs pitcrew's manager.

@@ -44,7 +44,11 @@ var privateKey = newPattern(`(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY-----.*
 var patterns = []pattern{
 	// A password may hold "@", so the credentials of a URL end at the last.
 	newPattern(`://[^/\s:"']*:(?P<secret>[^\s"/]+)@`, "://"),
+	// One with a "/" that was not escaped makes a bad URL, which is just what ends up in a bundle. Digits before the "/" are a port.
+	newPattern(`://[^/\s:"'[]*:(?P<secret>[^\s"/]*[^\s"/0-9][^\s"/]*/[^\s"]*)@`, "://"),
 	newPattern(`://(?P<secret>[^/\s:"']+)@`, "://"),
+	// Whoever has the URL of an installation can fetch the DPU's credentials.
+	newPattern(`/install/[a-z0-9-]+/[a-z0-9.-]+/(?P<secret>[\w-]{16,})/`, "/install/"),
 	newPattern(`://[^\s"'?]+\?(?P<secret>[^\s"'\\]*[^\s"'\\:,.;)])`, "://"),
 	newPattern(`\b(?:Bearer|Basic) (?P<secret>[\w.~+/-]{8,}=*)`, "bearer ", "basic "),
 	newPattern(`(?P<secret>\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`, "eyj"),
