@@ -140,10 +140,11 @@ func (b *browser) value(expression string) string {
 // await waits until an expression's value is the text.
 func (b *browser) await(expression, want string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience); b.value(expression) != want && time.Now().Before(deadline); {
+	got := b.value(expression)
+	for deadline := time.Now().Add(patience); got != want && time.Now().Before(deadline); got = b.value(expression) {
 		time.Sleep(20 * time.Millisecond)
 	}
-	require.Equal(b.t, want, b.value(expression), "%s; complaints: %s", expression, b.complaints)
+	require.Equal(b.t, want, got, "%s; complaints: %s", expression, b.complaints)
 }
 
 // awaitText waits until an element shows the text.
