@@ -151,6 +151,27 @@ func TestAfterAFailureOnlyHostsThatHaveBegunGoOn(t *testing.T) {
 	assert.Contains(t, r.Machines, "node2")
 }
 
+func TestAFailedRunLastsWhileAnotherHostMayGetItsTurn(t *testing.T) {
+	for _, getsTurn := range []bool{false, true} {
+		r := started(t, "node1: {}, node2: {}")
+		r.answer(maintenancev1.StepTurn, "node1")
+		r.answer(maintenancev1.StepAdmitted, "node2")
+		r.Now = r.Now.Add(lingerForStopped)
+		require.Len(t, r.batches(), 1)
+		r.Fail(r.Tasks()[0], dataplanev1.Failure{})
+		over, _ := r.Over()
+		require.False(t, over, "node2 is being drained for this run")
+
+		if getsTurn {
+			r.answer(maintenancev1.StepTurn, "node2")
+		}
+		r.tell()
+		over, _ = r.Over()
+		assert.Equal(t, !getsTurn, over)
+		assert.Equal(t, getsTurn, len(r.batches()) == 1)
+	}
+}
+
 func TestARunThatHasEndedLeavesTheNextRunsChangeAlone(t *testing.T) {
 	r := started(t, "bare: {}")
 	r.answer(maintenancev1.StepTurn, "bare")

@@ -110,11 +110,15 @@ func (r *Rollout) hasFailure() bool {
 	return slices.ContainsFunc(r.progress().Runs, func(run dataplanev1.Run) bool { return len(run.Failures) > 0 })
 }
 
-// Over reports whether nothing is left to run, and if so whether all has succeeded.
+// Over reports whether nothing is left to run, and if so whether all has succeeded. After a failure
+// that takes the withdrawal of the changes that have not begun: until then each may yet get its turn.
 func (r *Rollout) Over() (over, succeeded bool) {
 	halted := r.hasFailure()
 	for run, host := range r.hosts() {
-		if host.Done < len(run.Steps) && failureOf(run, host.Batch) == nil && (!halted || r.begun(run, host)) {
+		if host.Done == len(run.Steps) || failureOf(run, host.Batch) != nil {
+			continue
+		}
+		if !halted || r.begun(run, host) || r.standing(run, host).change != nil {
 			return false, false
 		}
 	}
