@@ -138,11 +138,10 @@ func (p *pass) withdrawLeftovers(ctx context.Context, key client.ObjectKey) erro
 	if len(hosts) == 0 {
 		return nil
 	}
-	pods, err := p.livePods(ctx, key.Namespace)
+	busy, err := p.atWork(ctx, key)
 	if err != nil {
 		return err
 	}
-	busy := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[dataplanev1.DeploymentLabel] == key.Name })
 	for i := range hosts {
 		err := p.withdraw(ctx, hosts[i].Name, func(host *maintenancev1.HostMaintenance, change maintenancev1.Change) bool {
 			if leftover(host.Name, change) && busy && host.InStop(change.Name) {

@@ -164,6 +164,20 @@ func (s *shared) livePods(ctx context.Context, namespace string) ([]corev1.Pod, 
 	return pods.Items, err
 }
 
+// atWork reports whether a Deployment of that name has a pod that has not ended, or a Job that may yet start one.
+func (s *shared) atWork(ctx context.Context, key client.ObjectKey) (bool, error) {
+	var jobs batchv1.JobList
+	err := s.Client.List(ctx, &jobs, client.InNamespace(key.Namespace), client.MatchingLabels{dataplanev1.DeploymentLabel: key.Name}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(jobs.Items, func(j batchv1.Job) bool { return j.DeletionTimestamp == nil && !succeeded(&j) && !failed(&j) }) {
+		return true, nil
+	}
+	pods, err := s.livePods(ctx, key.Namespace)
+	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[dataplanev1.DeploymentLabel] == key.Name }), err
+}
+
 // awaitStrays waits for what may still be running on the NodeSets' hosts, though its Deployment or its Job has been deleted.
 func (p *pass) awaitStrays(ctx context.Context, nodeSets []string) error {
 	var jobs batchv1.JobList
