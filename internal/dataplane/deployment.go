@@ -99,9 +99,10 @@ func (p *pass) load(ctx context.Context, reader client.Reader) error {
 	if err := cmp.Or(reader.List(ctx, &sets, client.InNamespace(namespace)), reader.List(ctx, &services, client.InNamespace(namespace))); err != nil {
 		return err
 	}
-	p.input = rollout.Input{Deployment: p.d, NodeSets: sets.Items, Services: services.Items}
+	read := p.fresh(ctx, namespace)
+	p.input = rollout.Input{Deployment: p.d, NodeSets: sets.Items, Services: services.Items, Read: read}
 	p.source = job.Source{
-		Deployment: p.d, NodeSets: map[string]*nodeSet{}, Services: catalog.New(services.Items), Read: p.fresh(ctx, namespace), Images: p.Images,
+		Deployment: p.d, NodeSets: map[string]*nodeSet{}, Services: catalog.New(services.Items), Read: read, Images: p.Images,
 	}
 	for i := range sets.Items {
 		p.source.NodeSets[sets.Items[i].Name] = &sets.Items[i]

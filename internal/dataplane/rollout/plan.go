@@ -3,18 +3,17 @@
 package rollout
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dataplane/ansible"
 	"github.com/pitcrew/pitcrew/internal/dataplane/catalog"
+	"github.com/pitcrew/pitcrew/internal/dataplane/input"
 )
 
 type (
@@ -32,6 +31,8 @@ type Input struct {
 	Services []catalog.Service
 	// Machine reports whether there is a Node, and a DPUNode, of that name.
 	Machine func(name string) (node, dpuNode bool)
+	// Read has the sources of ansibleVarsFrom. If it is nil they count as empty.
+	Read input.Reader
 }
 
 // Listed returns the NodeSets that the Deployment lists, in its order and each once.
@@ -201,7 +202,7 @@ func (in Input) addHosts(runs []dataplanev1.Run, sets []*NodeSet) error {
 			if _, found := slices.BinarySearch(selected, node.Name); !found || len(run.Steps) == 0 {
 				continue
 			}
-			host := in.host(set, node)
+			host := in.host(node)
 			if problems := validation.IsDNS1123Subdomain(host.Machine); len(problems) > 0 {
 				return fmt.Errorf("host %s cannot name a HostMaintenance: %s", node.HostName, problems[0])
 			}
@@ -209,7 +210,13 @@ func (in Input) addHosts(runs []dataplanev1.Run, sets []*NodeSet) error {
 				return fmt.Errorf("hosts %s and %s are both machine %s", other, host.Name, host.Machine)
 			}
 			machines[host.Machine] = host.Name
-			host.Reboots = host.Reboots && rebootStep(run) >= 0
+			if host.Reboots = host.Reboots && rebootStep(run) >= 0; host.Reboots {
+				strategy, err := in.rebootStrategy(set, node)
+				if err != nil {
+					return err
+				}
+				host.Reboots = strategy != "never"
+			}
 			run.Hosts = append(run.Hosts, host)
 		}
 		if len(run.Hosts) == 0 {
@@ -223,7 +230,7 @@ func (in Input) addHosts(runs []dataplanev1.Run, sets []*NodeSet) error {
 }
 
 // host finds the machine behind an entry of spec.nodes: a Node, or else a DPUNode, that has one of its names.
-func (in Input) host(set *NodeSet, node dataplanev1.NamedNode) dataplanev1.HostProgress {
+func (in Input) host(node dataplanev1.NamedNode) dataplanev1.HostProgress {
 	host := dataplanev1.HostProgress{Name: node.Name, Machine: strings.ToLower(node.HostName)}
 	known := false
 	for _, name := range []string{host.Machine, strings.ToLower(node.Name), node.Key} {
@@ -232,20 +239,8 @@ func (in Input) host(set *NodeSet, node dataplanev1.NamedNode) dataplanev1.HostP
 			host.Machine, host.Drains, known = name, isNode, true
 		}
 	}
-	host.Reboots = known && !neverReboots(in.Deployment.Spec.AnsibleExtraVars, node.Ansible.AnsibleVars, set.Spec.NodeTemplate.Ansible.AnsibleVars)
+	host.Reboots = known
 	return host
-}
-
-// neverReboots reads the variable with which the reboot playbook is told to leave a host up. The first that sets it wins.
-func neverReboots(layers ...*runtime.RawExtension) bool {
-	for _, layer := range layers {
-		variables, _ := dataplanev1.Variables(layer)
-		var strategy string
-		if json.Unmarshal(variables["edpm_reboot_strategy"], &strategy) == nil {
-			return strategy == "never"
-		}
-	}
-	return false
 }
 
 // rebootStep returns the index of the reboot service, or -1.

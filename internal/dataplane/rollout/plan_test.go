@@ -11,6 +11,7 @@ import (
 	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dataplane/catalog"
+	"github.com/pitcrew/pitcrew/internal/dataplane/input"
 )
 
 func decode[T any](t *testing.T, text string) (value T) {
@@ -110,4 +111,34 @@ func TestStopsAskOfEachHostOnlyWhatItCanGive(t *testing.T) {
 	changes, err = Stops(given(t, false, "", "services: [one], nodes: {node1: {}}", ""), maintenancev1.RebootPod{})
 	require.NoError(t, err)
 	assert.Empty(t, changes)
+}
+
+func TestAHostIsNotRebootedAgainstAVariableFromAConfigMap(t *testing.T) {
+	values := map[string]map[string][]byte{
+		"never": {"edpm_reboot_strategy": []byte("never\r\n")}, "force": {"edpm_reboot_strategy": []byte("force")}, "short": {"strategy": []byte(`"never"`)},
+	}
+	const never, force = "{configMapRef: {name: never}}", "{configMapRef: {name: force}}"
+	for _, c := range []struct {
+		extra, host, template string
+		reboots               bool
+	}{
+		{"", "", "ansibleVarsFrom: [" + never + ", {configMapRef: {name: absent, optional: true}}]", false},
+		{"", "", "ansibleVarsFrom: [" + never + ", " + force + "]", true},
+		{"", "", "ansibleVarsFrom: [{prefix: edpm_reboot_, configMapRef: {name: short}}]", false},
+		{"", "", "ansibleVarsFrom: [{prefix: other_, configMapRef: {name: never}}]", true},
+		{"", "", "ansibleVarsFrom: [" + never + "], ansibleVars: {edpm_reboot_strategy: force}", true},
+		{"", "ansibleVarsFrom: [" + never + "]", "ansibleVars: {edpm_reboot_strategy: force}", false},
+		{"ansibleExtraVars: {edpm_reboot_strategy: force}", "ansibleVarsFrom: [" + never + "]", "", true},
+	} {
+		in := given(t, true, c.extra, "services: [reboot-os], nodeTemplate: {ansible: {"+c.template+"}}, nodes: {node1: {ansible: {"+c.host+"}}}", "")
+		in.Read = func(ref input.Ref) (*input.Data, error) {
+			if values[ref.Name] == nil {
+				return nil, nil
+			}
+			return &input.Data{Values: values[ref.Name]}, nil
+		}
+		runs, err := Plan(in)
+		require.NoError(t, err)
+		assert.Equal(t, c.reboots, runs[0].Hosts[0].Reboots, "%+v", c)
+	}
 }
