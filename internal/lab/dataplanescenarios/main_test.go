@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,6 +37,8 @@ var world struct {
 	mu sync.Mutex
 	// onWrite, if set, is called once the server has answered a write of the manager's.
 	onWrite func(request string)
+	// round counts the times that onWrite was set.
+	round atomic.Int64
 }
 
 func TestMain(m *testing.M) {
@@ -90,9 +93,13 @@ func startWorld() error {
 
 func noteWrites(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		round := world.round.Load()
 		next.ServeHTTP(w, r)
 		world.mu.Lock()
 		defer world.mu.Unlock()
+		if round != world.round.Load() {
+			return // A test may see a write's result, and move on, before the answer has come by here.
+		}
 		if world.onWrite != nil && r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.Contains(r.URL.Path, "/events") {
 			world.onWrite(r.Method + " " + r.URL.Path)
 		}
@@ -105,6 +112,7 @@ func onWrite(t *testing.T, see func(request string)) {
 		world.mu.Lock()
 		defer world.mu.Unlock()
 		world.onWrite = see
+		world.round.Add(1)
 	}
 	set(see)
 	t.Cleanup(func() { set(nil) })
