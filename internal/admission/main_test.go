@@ -193,11 +193,10 @@ func serve(t *testing.T, address string) (stop func()) {
 	})
 	t.Cleanup(stop)
 
-	admin, probe := administrator(t, "admin"), object(t, "DPUDevice", home, "probe", `{serialNumber: probe, nicDeviceCount: 1}`)
+	admin, probe := administrator(t, "admin"), object(t, "DPUDevice", home, "probe", `{serialNumber: probe, opn: "no label"}`)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		warnings, err := admin.try(t.Context(), probe)
-		require.NoError(c, err)
-		require.NotEmpty(c, warnings)
+		_, err := admin.try(t.Context(), probe)
+		require.ErrorContains(c, err, "spec.opn: Invalid value")
 	}, patience, tick)
 	return stop
 }
