@@ -32,10 +32,7 @@ func UpdatePage(page string) (string, error) {
 		}
 		section.WriteString("\n| Field | Why it has no effect |\n|---|---|\n")
 		for _, entry := range k.inert {
-			subject := entry.subject("`")
-			if entry.evenAsDefault {
-				subject += " (the default)"
-			}
+			subject := "`"+entry.path+"`"
 			fmt.Fprintf(&section, "| %s | %s |\n", subject, entry.reason)
 		}
 	}

@@ -16,10 +16,6 @@ type kind struct {
 type inert struct {
 	path   string
 	reason string
-	// unless is the one value with which the field does act.
-	unless string
-	// evenAsDefault warns about a field that the user may not have written.
-	evenAsDefault bool
 }
 
 var table = slices.Concat(operatorKinds, provisioningKinds, svcKinds, storageKinds, nicKinds, gpuKinds, dataplaneKinds)

@@ -37,11 +37,8 @@ func NewWarner() (*Warner, error) {
 			if schema == nil {
 				return nil, fmt.Errorf("the CRD of %s has no field %s", k.name, entry.path)
 			}
-			w := warning{steps: steps(entry.path), text: entry.subject("") + " has no effect: " + entry.reason}
-			switch {
-			case entry.unless != "":
-				w.quiet = entry.unless
-			case schema.Default != nil && !entry.evenAsDefault:
+			w := warning{steps: steps(entry.path), text: entry.path + " has no effect: " + entry.reason}
+			if schema.Default != nil {
 				if err := json.Unmarshal(schema.Default.Raw, &w.quiet); err != nil {
 					return nil, fmt.Errorf("the default of %s %s: %w", k.name, entry.path, err)
 				}
@@ -79,15 +76,6 @@ func (w warning) applies(value any, rest []string) bool {
 	default:
 		return false
 	}
-}
-
-// subject names the field, with quote around the path and the value.
-func (e inert) subject(quote string) string {
-	subject := quote + e.path + quote
-	if e.unless != "" {
-		subject += " other than " + quote + e.unless + quote
-	}
-	return subject
 }
 
 // eachItem is the step from a list to its items.
