@@ -113,6 +113,7 @@ linters:
             - github.com/pitcrew/pitcrew/internal/kube
             - github.com/pitcrew/pitcrew/internal/version
             - github.com/pitcrew/pitcrew/internal/system
+            - github.com/pitcrew/pitcrew/config
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: domains meet only through API objects
@@ -128,6 +129,7 @@ linters:
             - github.com/pitcrew/pitcrew/internal/kube
             - github.com/pitcrew/pitcrew/internal/version
             - github.com/pitcrew/pitcrew/internal/agent
+            - github.com/pitcrew/pitcrew/config
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: domains meet only through API objects

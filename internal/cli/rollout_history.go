@@ -35,7 +35,7 @@ func newHistoryCommand(run rolloutRunner) *cobra.Command {
 			}
 			return nil
 		},
-		RunE: run(func(r rollout, ctx context.Context, hosts []string) error { //nolint:revive // The receiver comes first.
+		RunE: run(func(r rollout, ctx context.Context, hosts []string) error {
 			stops, err := r.history(ctx, hosts)
 			switch {
 			case err != nil:

@@ -22,7 +22,7 @@ func newSkipCommand(run rolloutRunner) *cobra.Command {
 			"A host on which nothing has been changed yet stays in service, or returns to it.\n" +
 			"A host that has failed stays out of service, and no longer counts against any limit.",
 		Args: cobra.MinimumNArgs(1),
-		RunE: run(func(r rollout, ctx context.Context, hosts []string) error { //nolint:revive // The receiver comes first.
+		RunE: run(func(r rollout, ctx context.Context, hosts []string) error {
 			if undo {
 				return r.editHosts(ctx, hosts, unskip)
 			}

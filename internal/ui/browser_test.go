@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -181,7 +182,7 @@ func (b *browser) unnamedControls() []string {
 	require.NotEmpty(b.t, tree.Nodes)
 	var roles []string
 	for _, node := range tree.Nodes {
-		if !node.Ignored && node.Name.Value == "" && strings.Contains(" button searchbox combobox image toolbar region heading ", " "+node.Role.Value+" ") {
+		if !node.Ignored && node.Name.Value == "" && slices.Contains(strings.Fields("button searchbox combobox image toolbar region heading"), node.Role.Value) {
 			roles = append(roles, node.Role.Value)
 		}
 	}

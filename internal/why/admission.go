@@ -189,7 +189,7 @@ func (w *World) refineBudget(f *finding, policy *maintenancev1.MaintenancePolicy
 		if node == nil {
 			node = &finding{Step: Step{Ref: nodeRef(down.Name), Reason: string(down.Cause), Message: "the Node is out of service, and not for a stop of pitcrew's"}}
 		}
-		node.remedy = act("This host was down for a reason of its own, and uses up the budget. Bring it back, or list it in spec.exclude of "+f.Ref.String()+", and the rollout goes on.",
+		node.remedy = act("This host was down for a reason of its own, and uses up the budget. Bring it back, or list it in spec.exclude of "+f.String()+", and the rollout goes on.",
 			kubectl("describe", node.Ref), kubectl("edit", f.Ref))
 		f.parts = append(f.parts, node)
 	}

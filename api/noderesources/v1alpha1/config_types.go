@@ -3,9 +3,9 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
-	// ConfigAnnotation, on a DPU, names the NodeSRIOVDevicePluginConfig for its virtual functions.
+	// ConfigAnnotation on a DPU names the NodeSRIOVDevicePluginConfig for its virtual functions.
 	ConfigAnnotation = "noderesources.dpu.nvidia.com/nodesriovdevicepluginconfig"
-	// PluginLabel, on a host's Node, picks the DaemonSet that has the host's configuration.
+	// PluginLabel on a host's Node picks the DaemonSet that has the host's configuration.
 	PluginLabel = "noderesources.pitcrew.dev/device-plugin"
 	// ConditionReady is True while every host that uses a config runs the plugin with it.
 	ConditionReady = "Ready"

@@ -32,8 +32,7 @@ func UpdatePage(page string) (string, error) {
 		}
 		section.WriteString("\n| Field | Why it has no effect |\n|---|---|\n")
 		for _, entry := range k.inert {
-			subject := "`"+entry.path+"`"
-			fmt.Fprintf(&section, "| %s | %s |\n", subject, entry.reason)
+			fmt.Fprintf(&section, "| `%s` | %s |\n", entry.path, entry.reason)
 		}
 	}
 	return before + beginMark + "\n" + section.String() + "\n" + endMark + after, nil

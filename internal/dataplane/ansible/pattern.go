@@ -114,7 +114,7 @@ func setOf(names []string) map[string]bool {
 // match applies one term, with its subscript if it has one.
 func (v Inventory) match(t string) ([]string, error) {
 	if t == "" {
-		return nil, errors.New("a pattern must follow each & and !")
+		return nil, errors.New("each & and ! must be followed by a pattern")
 	}
 	parts := subscript.FindStringSubmatch(t)
 	if parts == nil || t[0] == '~' {

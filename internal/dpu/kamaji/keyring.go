@@ -74,7 +74,7 @@ func (r keyring) next(wanted key) keyring {
 		// whatever an API server wrote while it was shutting down.
 		kept := slices.Clone(r.Keys[:min(2, len(r.Keys))])
 		kept = slices.DeleteFunc(kept, func(k key) bool { return k.Secret == wanted.Secret })
-		r.Stage, r.Keys = adding, append(kept, wanted)
+		r.Stage, r.Keys = adding, slices.Concat(kept, []key{wanted})
 	}
 	return r
 }

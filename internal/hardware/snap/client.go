@@ -24,7 +24,9 @@ const (
 )
 
 // Socket returns where a provider listens, below SNAP's directory.
-func Socket(dir, provider string) string { return filepath.Join(dir, "providers", provider, "snap.sock") }
+func Socket(dir, provider string) string {
+	return filepath.Join(dir, "providers", provider, "snap.sock")
+}
 
 // Client calls one instance of SNAP, on a new connection each time, so it outlasts a restart.
 type Client struct{ Socket string }

@@ -1,13 +1,13 @@
 package socket
 
 import (
-"net"
-"os"
-"path/filepath"
-"testing"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
 
-"github.com/stretchr/testify/assert"
-"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestOnlyADeadSocketIsReplaced(t *testing.T) {

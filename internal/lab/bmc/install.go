@@ -101,7 +101,7 @@ func (s *Server) fetch(ctx context.Context, t *task, source *url.URL) (*pacedRea
 	if err != nil {
 		return nil, err
 	}
-	resp, err := fetcher.RoundTrip(req) //nolint:bodyclose // The reader owns the body.
+	resp, err := fetcher.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

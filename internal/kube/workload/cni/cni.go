@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// BinDir and ConfDir are where a node usually keeps its plugins and their configuration.
-	BinDir, ConfDir = "/opt/cni/bin", "/etc/cni/net.d"
+	// BinDir is where a node usually keeps its plugins.
+	BinDir = "/opt/cni/bin"
+	// ConfDir is where it looks for their configuration.
+	ConfDir = "/etc/cni/net.d"
 	// HostConfDir is where a container sees the node's configuration.
 	HostConfDir = "/host" + ConfDir
 	// MultusConfigKey is the key of Multus' configuration in its ConfigMap.
@@ -68,7 +70,8 @@ func (m Multus) Thin(w *workload.Builder, install, main corev1.Container) {
 // Legacy adds the container of an earlier Multus.
 func (m Multus) Legacy(w *workload.Builder, main corev1.Container) {
 	args, mounts := m.inputs()
-	main.Command, main.Args = []string{"/entrypoint.sh"}, append(args, "--cni-version=0.3.1")
+	args = append(args, "--cni-version=0.3.1")
+	main.Command, main.Args = []string{"/entrypoint.sh"}, args
 	main.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{
 		Exec: &corev1.ExecAction{Command: []string{"/bin/sh", "-c", "rm -f " + HostConfDir + "/00-multus.conf"}},
 	}}
