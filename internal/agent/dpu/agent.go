@@ -174,9 +174,17 @@ const orphanedAfter = 3
 // attempt runs a step once, and records the outcome in its condition.
 func (a *agent) attempt(ctx context.Context, s step) error {
 	remark, err := s.run(a, ctx)
-	if a.denials++; !apierrors.IsUnauthorized(err) && !apierrors.IsForbidden(err) && !errors.Is(err, errDeleted) {
+	holds := a.flavor != nil && config.HoldsHost(&a.flavor.Spec)
+	answer := err
+	if holds && err != nil && s.condition != ConditionAuthenticated && !errors.Is(err, errScript) {
+		// A step that keeps failing on the card never asks the API server, and would hold the host past its DPU's end.
+		if _, answer = a.authenticate(ctx); errors.Is(answer, errReplaced) {
+			return answer
+		}
+	}
+	if a.denials++; !apierrors.IsUnauthorized(answer) && !apierrors.IsForbidden(answer) && !errors.Is(answer, errDeleted) {
 		a.denials = 0
-	} else if a.denials >= orphanedAfter && (a.isUnknown() || s.condition == ConditionHostOSInitHandled) {
+	} else if a.denials >= orphanedAfter && (a.isUnknown() || holds) {
 		a.abandonHost(ctx)
 	}
 	switch {

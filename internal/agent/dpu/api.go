@@ -166,14 +166,15 @@ func (c *apiClient) getJoinSecret(ctx context.Context) (*corev1.Secret, error) {
 // watchJoinSecret returns the join Secret as soon as it exists in another version
 // than the one given, or nil if the server ends the watch first.
 func (c *apiClient) watchJoinSecret(ctx context.Context, otherThan string) (*corev1.Secret, error) {
-	return watchOne(ctx, c.request(http.MethodGet, corePrefix, "secrets"), provisioningv1.JoinSecretName(c.name), func(event watch.EventType, secret *corev1.Secret) bool {
+	return watchOne(ctx, c.request(http.MethodGet, corePrefix, "secrets"), provisioningv1.JoinSecretName(c.name), nil, func(event watch.EventType, secret *corev1.Secret) bool {
 		return event != watch.Deleted && secret.ResourceVersion != otherThan
 	})
 }
 
 // watchDPU returns the DPU as soon as it is as wanted, or nil if the server ends the watch first. One that has gone has a deletion time.
-func (c *apiClient) watchDPU(ctx context.Context, wanted func(*provisioningv1.DPU) bool) (*provisioningv1.DPU, error) {
-	return watchOne(ctx, c.request(http.MethodGet, provisioningPrefix, "dpus"), c.name, func(event watch.EventType, dpu *provisioningv1.DPU) bool {
+// A watch says nothing of a DPU that went before it began. opened, unless it is nil, can look for that and end the watch.
+func (c *apiClient) watchDPU(ctx context.Context, opened func() error, wanted func(*provisioningv1.DPU) bool) (*provisioningv1.DPU, error) {
+	return watchOne(ctx, c.request(http.MethodGet, provisioningPrefix, "dpus"), c.name, opened, func(event watch.EventType, dpu *provisioningv1.DPU) bool {
 		if event == watch.Deleted && dpu.DeletionTimestamp == nil {
 			dpu.DeletionTimestamp = &metav1.Time{}
 		}
@@ -181,7 +182,7 @@ func (c *apiClient) watchDPU(ctx context.Context, wanted func(*provisioningv1.DP
 	})
 }
 
-func watchOne[T runtime.Object](ctx context.Context, request *rest.Request, name string, wanted func(watch.EventType, T) bool) (T, error) {
+func watchOne[T runtime.Object](ctx context.Context, request *rest.Request, name string, opened func() error, wanted func(watch.EventType, T) bool) (T, error) {
 	var none T
 	// With no resource version, a watch starts with the object as it is now, so no change is missed.
 	w, err := request.Param("watch", "true").Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Watch(ctx)
@@ -189,6 +190,11 @@ func watchOne[T runtime.Object](ctx context.Context, request *rest.Request, name
 		return none, err
 	}
 	defer w.Stop()
+	if opened != nil {
+		if err := opened(); err != nil {
+			return none, err
+		}
+	}
 	for event := range w.ResultChan() {
 		if event.Type == watch.Error {
 			return none, apierrors.FromObject(event.Object)

@@ -3,6 +3,7 @@ package dpu
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -89,9 +90,12 @@ func (a *agent) releaseHost(ctx context.Context) (string, error) {
 			return err
 		}
 		// No service is coming for a DPU that is being deleted.
-		dpu, err := a.awaitDPU(ctx, func(dpu *provisioningv1.DPU) bool {
+		dpu, err := a.awaitDPU(ctx, func() error { return a.refresh(ctx) }, func(dpu *provisioningv1.DPU) bool {
 			return dpu.UID != a.config.UID || dpu.DeletionTimestamp != nil || meta.IsStatusConditionTrue(dpu.Status.OperationalConditions, condition)
 		})
+		if errors.Is(err, errDeleted) {
+			return nil
+		}
 		if err == nil && dpu.UID != a.config.UID {
 			return errReplaced
 		}

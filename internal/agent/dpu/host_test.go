@@ -82,6 +82,23 @@ func TestAnAgentWithoutItsDPULetsTheHostGo(t *testing.T) {
 	require.Eventually(t, released, patience, tick)
 }
 
+func TestAnAgentWhoseStepKeepsFailingLetsTheHostGoWithItsDPU(t *testing.T) {
+	r := newRigWith(t, arm.Config{}, parseFlavor(t, `spec: {nvconfig: [{parameters: [DELAY_HOST_OS_INIT=0x3]}], systemdServices: [{name: nothing, operation: Start}]}`))
+	r.firstBoot()
+	r.card.PowerOn(true)
+	r.awaitCondition(dpu.ConditionServicesStarted, failed, "nothing")
+	require.True(t, r.card.HoldsHost())
+	require.NoError(t, r.client.Delete(t.Context(), r.dpu))
+	require.Eventually(t, func() bool { return !r.card.HoldsHost() }, patience, tick)
+}
+
+func TestAnAgentThatGivesUpLetsTheHostGo(t *testing.T) {
+	r := newRig(t, arm.Config{Firmware: arm.Firmware{Stuck: []string{"NUM_OF_VFS"}}}, nv("*", "DELAY_HOST_OS_INIT=3", "NUM_OF_VFS=46"))
+	r.firstBoot()
+	assert.True(t, meta.IsStatusConditionTrue(r.rebootHost(true).Conditions, provisioningv1.AgentCondFailed))
+	assert.False(t, r.card.HoldsHost())
+}
+
 func TestAHeldHostIsLetThroughToAFurtherReboot(t *testing.T) {
 	r := newRig(t, arm.Config{Firmware: arm.Firmware{UpdateResets: 2}}, nv("*", "DELAY_HOST_OS_INIT=ENABLE_USER"))
 	r.firstBoot()

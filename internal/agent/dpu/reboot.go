@@ -146,9 +146,10 @@ func (a *agent) chooseReboot(ctx context.Context) (string, error) {
 		afterFlash: count == 0, allowFirmwareReset: annotated && allow != "false",
 	})
 
-	if count > 0 && len(choice.stuck) == 0 && config.HoldsHost(&a.flavor.Spec) &&
-		(choice.method == provisioningv1.RebootMethodSystemLevelReset || choice.method == provisioningv1.RebootMethodPowerCycle) {
-		// The host's last reboot has to end before it can have another. It is still drained.
+	givesUp := len(choice.stuck) > 0 || count >= maxReboots && choice.method != provisioningv1.RebootMethodNoAction
+	if count > 0 && config.HoldsHost(&a.flavor.Spec) &&
+		(givesUp || choice.method == provisioningv1.RebootMethodSystemLevelReset || choice.method == provisioningv1.RebootMethodPowerCycle) {
+		// The host's last reboot has to end before it can have another, also that of a retry. It is still drained.
 		if err := a.releaseIfHeld(ctx, nil); err != nil {
 			return "", err
 		}

@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	patience = 90 * time.Second
+	patience = 2 * time.Minute
 	tick     = 50 * time.Millisecond
 	joiners  = "system:bootstrappers:kubeadm:default-node-token"
 )

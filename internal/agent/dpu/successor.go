@@ -13,9 +13,9 @@ import (
 // This file has what the agent does for the DPU that replaces its own, before this OS is erased.
 
 // awaitDPU returns the DPU of the agent's name as soon as it is as wanted.
-func (a *agent) awaitDPU(ctx context.Context, wanted func(*provisioningv1.DPU) bool) (*provisioningv1.DPU, error) {
+func (a *agent) awaitDPU(ctx context.Context, opened func() error, wanted func(*provisioningv1.DPU) bool) (*provisioningv1.DPU, error) {
 	for {
-		if dpu, err := a.api.watchDPU(ctx, wanted); dpu != nil || err != nil {
+		if dpu, err := a.api.watchDPU(ctx, opened, wanted); dpu != nil || err != nil {
 			return dpu, err
 		}
 		a.pause(ctx, firstPause)
@@ -26,7 +26,7 @@ func (a *agent) awaitDPU(ctx context.Context, wanted func(*provisioningv1.DPU) b
 // Between the two DPUs the agent has no rights, but a watch that is open stays so.
 func (a *agent) awaitSuccessor(ctx context.Context) (next *provisioningv1.DPU) {
 	_ = a.retry(ctx, "WatchDPU", func() (err error) { // It fails only when ctx ends.
-		next, err = a.awaitDPU(ctx, func(dpu *provisioningv1.DPU) bool {
+		next, err = a.awaitDPU(ctx, nil, func(dpu *provisioningv1.DPU) bool {
 			return dpu.UID != a.config.UID && (dpu.Annotations[provisioningv1.PreInstallAnnotation] == "" ||
 				meta.FindStatusCondition(dpu.Status.Conditions, provisioningv1.DPUCondPreInstall) != nil)
 		})
