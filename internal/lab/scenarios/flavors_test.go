@@ -131,7 +131,10 @@ func TestHeldHostBootsOnceItsDPUHasItsFilesLabelsAndServices(t *testing.T) {
 	f.create(script)
 	f.converge().expect(0, oneStop)
 	assert.Equal(t, 1, f.record(0).ColdReboots)
-	assert.NotNil(t, f.dpu(0).Status.AgentStatus.HostOSInit.Succeeded)
+	f.await("the agent has reported the release", func() bool {
+		agent := f.dpu(0).Status.AgentStatus
+		return agent != nil && agent.HostOSInit != nil && agent.HostOSInit.Succeeded != nil
+	})
 	f.await("the Node has the script's label", func() bool { return f.joinedNode(0).Labels[provisioningv1.ScriptLabelPrefix+"fabric"] == "east" })
 }
 
@@ -169,6 +172,7 @@ func TestBFCfgTemplateIsFoundByImageAndClusterAndCheckedBeforeAnyDrain(t *testin
 	const label = provisioningv1.Prefix + "bfcfg-template"
 	template := &corev1.ConfigMap{ObjectMeta: f.named(), Data: map[string]string{"BF_CFG_TEMPLATE": "{{ .Parameters }}"}}
 	template.Labels = map[string]string{label: "true"}
+	f.await("the DPU has its cluster", func() bool { return f.dpu(0).Spec.Cluster.Name != "" })
 	spec := f.dpu(0).Spec
 	template.Annotations = map[string]string{
 		label + "-bfb-name": spec.BFB, label + "-bfb-namespace": lab.Namespace,
