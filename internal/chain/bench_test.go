@@ -43,7 +43,7 @@ func BenchmarkProgramming50SwitchesOf10Ports(b *testing.B) {
 		}
 		chain.Spec.Switches = append(chain.Spec.Switches, switchOf(names...))
 	}
-	d.ip("%s", links.String())
+	d.IP("%s", links.String())
 	target, objects := bridge.Bridge{OVS: d.ovs}, bridge.Objects{Interfaces: interfaces, Chains: []svcv1.ServiceChain{chain}}
 	require.Zero(b, target.Sync(b.Context(), objects).Chain(client.ObjectKeyFromObject(&chain)))
 

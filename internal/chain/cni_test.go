@@ -32,7 +32,7 @@ func (d *dpu) addFunctions() {
 	d.pf0.VF(vfID, 3, "enp3s0f0v3")
 	d.pf0.Representor("en3f0r3", "pf0vf3")
 	d.pf0.Representor("pf0vf3", "c1pf0vf3")
-	d.ip("link add name enp3s0f0s12 type veth peer name en3f0pf0sf12\nlink add name enp3s0f0v3 type veth peer name en3f0r3")
+	d.IP("link add name enp3s0f0s12 type veth peer name en3f0pf0sf12\nlink add name enp3s0f0v3 type veth peer name en3f0r3")
 }
 
 func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
@@ -41,14 +41,14 @@ func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
 	d.addBridge("br-hbn")
 	d.addFunctions()
 	// A representor stays as its last pod needed it.
-	d.ip("link set dev en3f0pf0sf12 mtu 9000 up\nlink set dev en3f0r3 mtu 9000 up")
+	d.IP("link set dev en3f0pf0sf12 mtu 9000 up\nlink set dev en3f0r3 mtu 9000 up")
 	asFound := d.remember()
 	for _, c := range []struct{ bridge, device, port string }{
 		{ports.Bridge, "", "veth"}, {ports.Bridge, sfID, "en3f0pf0sf12"}, {ports.Bridge, vfID, "en3f0r3"}, {"br-hbn", sfID, "en3f0pf0sf12"},
 	} {
 		t.Log(c)
 		pod := d.sandbox("a", "fw-1")
-		bare := pod.links()
+		bare := pod.Links()
 		network := d.network(object{
 			"bridge": c.bridge, "deviceID": c.device, "args": object{"cni": object{"mtu": 9000}},
 			"runtimeConfig": object{"mac": "02:00:00:00:00:07"}, "ipam": d.hostLocal("10.1.0.0/24", object{"dst": "10.2.0.0/16"}),
@@ -57,8 +57,8 @@ func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
 		require.Len(t, result.Interfaces, 2)
 		require.Len(t, result.IPs, 1)
 		assert.Equal(t, "net1", result.Interfaces[*result.IPs[0].Interface].Name)
-		assert.Equal(t, "mtu 9000, 02:00:00:00:00:07, up true", pod.links()["net1"])
-		assert.Contains(t, output(t, pod.command("ip", "route")), "10.2.0.0/16 via 10.1.0.1 dev net1")
+		assert.Equal(t, "mtu 9000, 02:00:00:00:00:07, up true", pod.Links()["net1"])
+		assert.Contains(t, output(t, pod.Command("ip", "route")), "10.2.0.0/16 via 10.1.0.1 dev net1")
 
 		name, state := result.Interfaces[0].Name, d.state()
 		assert.True(t, strings.HasPrefix(name, c.port), name)
@@ -74,17 +74,17 @@ func TestAddCheckAndRepeatedDelWorkThroughLibcni(t *testing.T) {
 		_, err := pod.add("net1", network)
 		require.ErrorContains(t, err, "the pod has an interface net1 already")
 		require.NoError(t, pod.check("net1", network), "and the first ADD stands")
-		pod.ip("link set dev net1 mtu 1400")
+		pod.IP("link set dev net1 mtu 1400")
 		require.ErrorContains(t, pod.check("net1", network), "has the MTU 1400, not 9000")
-		pod.ip("link set dev net1 mtu 9000\nroute del 10.2.0.0/16")
+		pod.IP("link set dev net1 mtu 9000\nroute del 10.2.0.0/16")
 		require.ErrorContains(t, pod.check("net1", network), "10.2.0.0")
 		d.vsctl("del-port %s", name)
 		require.ErrorContains(t, pod.check("net1", network), "lacks the pod's port "+name)
 
-		for _, path := range []string{pod.path, pod.path, "/no/such/namespace", ""} {
+		for _, path := range []string{pod.Path, pod.Path, "/no/such/namespace", ""} {
 			pod.config.NetNS = path
 			require.NoError(t, pod.del("net1", network))
-			assert.Equal(t, bare, pod.links())
+			assert.Equal(t, bare, pod.Links())
 			assert.Empty(t, d.leases())
 		}
 		asFound()
@@ -100,7 +100,7 @@ func TestAFailedAddLeavesNothingBehind(t *testing.T) {
 	// The switch stores a port on this bridge, and cannot open it.
 	d.vsctl("add-br br-broken -- set Bridge br-broken datapath_type=missing")
 	pod := d.sandbox("a", "fw-1")
-	asFound, bare := d.remember(), pod.links()
+	asFound, bare := d.remember(), pod.Links()
 	good, unroutable := d.hostLocal("10.1.0.0/24"), d.hostLocal("10.1.0.0/24", object{"dst": "10.2.0.0/16", "gw": "10.9.9.9"})
 	for _, c := range []struct {
 		cause string
@@ -123,23 +123,23 @@ func TestAFailedAddLeavesNothingBehind(t *testing.T) {
 		_, err := pod.add("net1", d.network(c.keys))
 		require.ErrorContains(t, err, c.cause)
 		asFound(c.cause)
-		assert.Equal(t, bare, pod.links(), c.cause)
+		assert.Equal(t, bare, pod.Links(), c.cause)
 		assert.Empty(t, d.leases(), c.cause)
 	}
 
 	t.Log("The DEL that follows a refused ADD spares another plugin's interface")
-	pod.ip("link add name net1 type bridge")
+	pod.IP("link add name net1 type bridge")
 	_, err := pod.add("net1", d.network(nil))
 	require.Error(t, err)
 	require.NoError(t, pod.del("net1", d.network(nil)))
-	assert.Contains(t, pod.links(), "net1")
+	assert.Contains(t, pod.Links(), "net1")
 }
 
 func TestWhatALostSandboxLeftIsTakenOverOrCollected(t *testing.T) {
 	t.Parallel()
 	d := newDPU(t)
 	d.addFunctions()
-	before := d.links()["enp3s0f0s12"]
+	before := d.Links()["enp3s0f0s12"]
 	withSF, plain := d.network(object{"deviceID": sfID, "cniVersion": "0.3.1", "mtu": 4000}), d.network(object{"cniVersion": "1.1.0", "name": "plain"})
 
 	t.Log("The kernel hands an SF back when its namespace ends, and the next pod gets it before the DEL")
@@ -147,7 +147,7 @@ func TestWhatALostSandboxLeftIsTakenOverOrCollected(t *testing.T) {
 	lost.mustAdd("enp3s0f0s12", withSF)
 	overtaken := &ovs.Transaction{}
 	overtaken.Remove(d.state().Ports["en3f0pf0sf12"])
-	lost.ip("link set dev enp3s0f0s12 netns %s", d.path)
+	lost.IP("link set dev enp3s0f0s12 netns %s", d.Path)
 	next.mustAdd("net1", withSF)
 	require.NoError(t, lost.del("enp3s0f0s12", withSF))
 	require.NoError(t, d.ovs.Commit(t.Context(), overtaken), "a DEL that read the switch before that ADD")
@@ -157,10 +157,10 @@ func TestWhatALostSandboxLeftIsTakenOverOrCollected(t *testing.T) {
 	t.Log("GC removes only this network's unknown attachments")
 	kept, forgotten := d.sandbox("a", "kept"), d.sandbox("a", "forgotten")
 	keptPort, forgottenPort := kept.mustAdd("net1", plain).Interfaces[0].Name, forgotten.mustAdd("net1", plain).Interfaces[0].Name
-	require.NoError(t, d.do(func() error {
+	require.NoError(t, d.Do(func() error {
 		return kept.runtime.GCNetworkList(t.Context(), plain, &libcni.GCArgs{ValidAttachments: []types.GCAttachment{{ContainerID: kept.config.ContainerID, IfName: "net1"}}})
 	}))
-	assert.NotContains(t, forgotten.links(), "net1")
+	assert.NotContains(t, forgotten.Links(), "net1")
 	assert.NotContains(t, d.state().Ports, forgottenPort)
 	assert.Contains(t, d.state().Ports, "en3f0pf0sf12")
 	require.NoError(t, kept.check("net1", plain))
@@ -173,7 +173,7 @@ func TestWhatALostSandboxLeftIsTakenOverOrCollected(t *testing.T) {
 	require.NoError(t, kept.runtime.GetStatusNetworkList(t.Context(), plain))
 	d.vswitchd.stop(syscall.SIGKILL)
 	require.NoError(t, next.del("net1", withSF))
-	assert.Equal(t, before, d.links()["enp3s0f0s12"])
+	assert.Equal(t, before, d.Links()["enp3s0f0s12"])
 	d.stopOVS()
 	require.ErrorContains(t, kept.runtime.GetStatusNetworkList(t.Context(), plain), "Open vSwitch is not ready")
 }

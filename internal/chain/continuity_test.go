@@ -26,7 +26,7 @@ func TestEditingOneChainLosesNoPacketOnAnother(t *testing.T) {
 	wire, a, x, y := n.attach("p0"), n.attach("a"), n.attach("x"), n.attach("y")
 	// It takes larger frames than its switch does, as the uplink will.
 	n.station("b")
-	n.ip("link set dev b mtu 9216")
+	n.IP("link set dev b mtu 9216")
 	n.declare("b", physical("b"))
 	n.declare("v10", vlan("p0", 10))
 	n.declare("v20", vlan("p0", 20))

@@ -73,7 +73,7 @@ func TestThePassthroughExampleCarriesFramesFromTheManagementClusterDown(t *testi
 	n.pf0.Representor("pf0hpf", "c1pf0")
 	n.pf0.PF("0000:03:00.1", sysfstest.BlueField3, "c0ffee", "p1").Representor("pf1hpf", "c1pf1")
 	p0, p1, host0, host1 := n.station("p0"), n.station("p1"), n.station("pf0hpf"), n.station("pf1hpf")
-	n.ip("link set dev p0 up\nlink set dev p1 up\nlink set dev pf0hpf up\nlink set dev pf1hpf up")
+	n.IP("link set dev p0 up\nlink set dev p1 up\nlink set dev pf0hpf up\nlink set dev pf1hpf up")
 	asFound := n.remember()
 	n.startAgent()
 	n.manage(t)

@@ -33,7 +33,7 @@ func TestDeletingEverythingLeavesTheBridgeAsItWasFound(t *testing.T) {
 	wire, host, vf := n.station("p0"), n.station("pf0hpf"), n.station("rep7")
 	n.station("p1")
 	n.pf0.Representor("pf0hpf", "c1pf0")
-	n.ip("link set dev p0 up\nlink set dev rep7 up")
+	n.IP("link set dev p0 up\nlink set dev rep7 up")
 	// A flavor has added the uplinks, and somebody has flows of their own: one of them for the same port at the same priority.
 	n.vsctl(`add-port br-sfc p0 -- set Interface p0 mtu_request=2000 external_ids:dpf-id=earlier external_ids:owner=flavor -- add-port br-sfc p1`)
 	for _, flow := range []string{"priority=0,actions=drop", "cookie=7,priority=21,in_port=p1,actions=drop", "table=202,priority=1,udp,actions=drop"} {

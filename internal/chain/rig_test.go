@@ -71,7 +71,7 @@ func newDPU(t testing.TB) *dpu {
 }
 
 func (d *dpu) tool(name string, args ...string) *exec.Cmd {
-	cmd := d.command(name, args...)
+	cmd := d.Command(name, args...)
 	cmd.Env = os.Environ()
 	for _, variable := range []string{"OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"} {
 		cmd.Env = append(cmd.Env, variable+"="+d.dir)
@@ -150,7 +150,7 @@ func (d *dpu) picture() []string {
 		-- --columns=name,external_ids list Port
 		-- --columns=name,type,options,mtu,mtu_request,external_ids list Interface`)
 	lines := strings.Split(text, "\n")
-	for name, link := range d.links() {
+	for name, link := range d.Links() {
 		lines = append(lines, name+": "+link)
 	}
 	slices.Sort(lines)

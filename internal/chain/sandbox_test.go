@@ -80,7 +80,7 @@ func (d *dpu) sandbox(namespace, pod string) *sandbox {
 	// Debian's containernetworking-plugins.
 	plugins := filepath.Dir(labtest.Tool(d.t, "/usr/lib/cni/host-local"))
 	s := &sandbox{netns: newNetns(d.t), dpu: d, runtime: libcni.NewCNIConfigWithCacheDir([]string{bin, plugins}, d.t.TempDir(), nil)}
-	s.config = libcni.RuntimeConf{ContainerID: rand.Text(), NetNS: s.path, Args: [][2]string{
+	s.config = libcni.RuntimeConf{ContainerID: rand.Text(), NetNS: s.Path, Args: [][2]string{
 		{"IgnoreUnknown", "true"}, {"K8S_POD_NAMESPACE", namespace}, {"K8S_POD_NAME", pod},
 	}}
 	return s
@@ -93,7 +93,7 @@ func (s *sandbox) request(ifName string) *libcni.RuntimeConf {
 }
 
 func (s *sandbox) add(ifName string, network *libcni.NetworkConfigList) (result *current.Result, err error) {
-	err = s.dpu.do(func() error {
+	err = s.dpu.Do(func() error {
 		reply, err := s.runtime.AddNetworkList(s.t.Context(), network, s.request(ifName))
 		if err == nil {
 			result, err = current.GetResult(reply)
@@ -111,9 +111,9 @@ func (s *sandbox) mustAdd(ifName string, network *libcni.NetworkConfigList) *cur
 }
 
 func (s *sandbox) check(ifName string, network *libcni.NetworkConfigList) error {
-	return s.dpu.do(func() error { return s.runtime.CheckNetworkList(s.t.Context(), network, s.request(ifName)) })
+	return s.dpu.Do(func() error { return s.runtime.CheckNetworkList(s.t.Context(), network, s.request(ifName)) })
 }
 
 func (s *sandbox) del(ifName string, network *libcni.NetworkConfigList) error {
-	return s.dpu.do(func() error { return s.runtime.DelNetworkList(s.t.Context(), network, s.request(ifName)) })
+	return s.dpu.Do(func() error { return s.runtime.DelNetworkList(s.t.Context(), network, s.request(ifName)) })
 }

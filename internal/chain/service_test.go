@@ -43,7 +43,7 @@ func newSite(t *testing.T, address string) *site {
 	s := &site{node: newNode(t), host: newNetns(t), address: address, networks: map[string]*libcni.NetworkConfigList{}}
 	s.cable("pf0hpf", s.host, "eth0")
 	s.pf0.Representor("pf0hpf", "c1pf0")
-	s.host.ip("link set dev eth0 mtu 9000\naddress add %s/24 dev eth0", address)
+	s.host.IP("link set dev eth0 mtu 9000\naddress add %s/24 dev eth0", address)
 	s.startAgent()
 	s.declare("host", svcv1.InterfaceDefinition{InterfaceType: svcv1.InterfaceTypePF, PF: &svcv1.PF{}})
 	s.declare("uplink", physical("p0"))
@@ -68,7 +68,7 @@ func newSite(t *testing.T, address string) *site {
 	}
 	require.NoError(t, json.Unmarshal([]byte(pod.Annotations[svcv1.NetworksAnnotation]), &networks))
 	s.service = s.sandbox(s.namespace, pod.Name)
-	s.service.ip("link add name sw up type bridge")
+	s.service.IP("link add name sw up type bridge")
 	for _, network := range networks {
 		s.networks[network.Interface] = s.network(object{"args": object{"cni": network.Args}})
 		s.plugIn(network.Interface)
@@ -78,18 +78,18 @@ func newSite(t *testing.T, address string) *site {
 
 func (s *site) plugIn(ifName string) {
 	s.service.mustAdd(ifName, s.networks[ifName])
-	s.service.ip("link set dev %s master sw", ifName)
+	s.service.IP("link set dev %s master sw", ifName)
 }
 
 // ping sends one echo request of 9000 bytes, which may not be split.
 func (n *netns) ping(address string) error {
-	return n.command("ping", "-n", "-c1", "-W1", "-Mdo", "-s8972", address).Run()
+	return n.Command("ping", "-n", "-c1", "-W1", "-Mdo", "-s8972", address).Run()
 }
 
 // echo sends a megabyte over TCP to a server, which sends it back.
 func (n *netns) echo(server string, timeout time.Duration) error {
 	var conn net.Conn
-	if err := n.do(func() (err error) { conn, err = net.DialTimeout("tcp", server, timeout); return err }); err != nil {
+	if err := n.Do(func() (err error) { conn, err = net.DialTimeout("tcp", server, timeout); return err }); err != nil {
 		return err
 	}
 	defer conn.Close()
@@ -105,7 +105,7 @@ func (n *netns) echo(server string, timeout time.Duration) error {
 
 func (n *netns) serveEcho(address string) string {
 	var listener net.Listener
-	require.NoError(n.t, n.do(func() (err error) { listener, err = net.Listen("tcp", net.JoinHostPort(address, "0")); return err }))
+	require.NoError(n.t, n.Do(func() (err error) { listener, err = net.Listen("tcp", net.JoinHostPort(address, "0")); return err }))
 	n.t.Cleanup(func() { assert.NoError(n.t, listener.Close()) })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -125,7 +125,7 @@ func TestPingAndTCPCrossTwoDPUsAndStopWithoutTheServicesPort(t *testing.T) {
 	require.NoError(t, clusters.Connect(t.Context(), client.ObjectKey{Name: "dpus"}, labtest.Cluster(t)))
 	left, right := newSite(t, "10.0.0.1"), newSite(t, "10.0.0.2")
 	left.expect(left.main, "could not open network device p0")
-	left.ip("link add name p0 type veth peer name p0 netns %s", right.path)
+	left.IP("link add name p0 type veth peer name p0 netns %s", right.Path)
 	server := right.host.serveEcho(right.address)
 
 	flows := func() {
@@ -166,7 +166,7 @@ func TestAPodOnHBNsBridgeIsReachedByItsPatchAndSpeaksTCP(t *testing.T) {
 	n.startAgent()
 	peer := newNetns(t)
 	n.cable("p0", peer, "eth0")
-	peer.ip("link set dev eth0 mtu 1500\naddress add 10.1.0.1/24 dev eth0")
+	peer.IP("link set dev eth0 mtu 1500\naddress add 10.1.0.1/24 dev eth0")
 	n.declare("uplink", physical("p0"))
 	n.declare("hbn", service("hbn", "p0_if"))
 	chain := n.chain("main", switchOf("uplink", "hbn"))

@@ -45,7 +45,7 @@ func (d *dpu) station(device string) *station {
 func (n *netns) listen(device string) *station {
 	n.t.Helper()
 	s := &station{t: n.t, arrived: map[uint64][]int{}}
-	require.NoError(n.t, n.do(func() error {
+	require.NoError(n.t, n.Do(func() error {
 		link, err := net.InterfaceByName(device)
 		if err != nil {
 			return err

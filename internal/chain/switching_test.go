@@ -101,7 +101,7 @@ func TestASwitchCarriesItsMTUAndNoMore(t *testing.T) {
 	n := newNode(t)
 	n.startAgent()
 	a, b, c, d := n.attach("a"), n.attach("b"), n.station("c"), n.station("d")
-	n.ip("link set dev c mtu 9216\nlink set dev d mtu 9216")
+	n.IP("link set dev c mtu 9216\nlink set dev d mtu 9216")
 	n.declare("c", physical("c"))
 	n.declare("d", physical("d"))
 	chain := n.chain("sizes", withMTU(9000, switchOf("a", "b")), withMTU(2000, switchOf("c", "d")))
