@@ -120,7 +120,7 @@ func TestUsersOwnDPUNodeMaintenanceDrainsUntilItsRequestorsLeave(t *testing.T) {
 
 	edit(t, own, func(s *provisioningv1.DPUNodeMaintenance) { s.Spec.Requestor = nil })
 	f.expect(0, counts{Drains: 1})
-	f.await("both objects are gone", func() bool { return f.signal(0, "cabling").Name == "" && f.stop(0).Name == "" })
+	f.await("both objects are gone", func() bool { return f.signal(0, "cabling").Name == "" && f.released(0) })
 }
 
 func TestRebootScriptRunsOnceAndAgainOnlyAfterFailing(t *testing.T) {

@@ -163,6 +163,12 @@ func (f *fleet) stop(host int) *maintenancev1.HostMaintenance {
 	return find[maintenancev1.HostMaintenance]("", f.hosts[host].Name)
 }
 
+// released reports whether a host has no change and no stop. Under a policy, its HostMaintenance stays for its history.
+func (f *fleet) released(host int) bool {
+	stop := f.stop(host)
+	return len(stop.Spec.Changes) == 0 && stop.Status.Stop == nil
+}
+
 func (f *fleet) signal(host int, suffix string) *provisioningv1.DPUNodeMaintenance {
 	return find[provisioningv1.DPUNodeMaintenance](lab.Namespace, f.hosts[host].Name+"-"+suffix)
 }

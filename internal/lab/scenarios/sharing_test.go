@@ -179,7 +179,7 @@ func TestWithdrawnChangeGetsItsRebootOnlyOnADrainedHost(t *testing.T) {
 	assert.Zero(t, f.counts(0).Reboots)
 
 	require.NoError(t, world.api.Delete(t.Context(), budget))
-	f.await("the stop is over", func() bool { return f.stop(0).Name == "" })
+	f.await("the stop is over", func() bool { return f.released(0) })
 	f.expect(0, counts{Drains: 2, Reboots: 1})
 }
 
@@ -202,6 +202,6 @@ func TestGivingUpOnAFailedHostCallsOffItsReboot(t *testing.T) {
 	})
 	f.awaitWait(0, maintenancev1.WaitHostNotSupported)
 	require.NoError(t, world.api.Delete(t.Context(), f.stop(0)))
-	f.await("the Job and the stop are gone", func() bool { return job() == "" && f.stop(0).Name == "" })
+	f.await("the Job and the stop are gone", func() bool { return job() == "" && f.released(0) })
 	f.expect(0, counts{Drains: 1})
 }

@@ -90,7 +90,7 @@ func TestSetDeletedDuringTheFlashStillBringsTheHostBack(t *testing.T) {
 	require.NoError(t, world.api.Delete(t.Context(), f.set))
 
 	f.await("all is gone", func() bool {
-		return f.dpu(0).Name == "" && f.stop(0).Name == "" && find[provisioningv1.DPUSet](lab.Namespace, f.set.Name).Name == ""
+		return f.dpu(0).Name == "" && f.released(0) && find[provisioningv1.DPUSet](lab.Namespace, f.set.Name).Name == ""
 	})
 	f.expect(0, oneStop)
 }
@@ -136,7 +136,7 @@ func TestDeletionBlockedByADeadBMCIsNamedAndCanBeAbandoned(t *testing.T) {
 	edit(t, f.dpu(0), func(d *provisioningv1.DPU) {
 		metav1.SetMetaDataAnnotation(&d.ObjectMeta, provisioningv1.AbandonAnnotation, "true")
 	})
-	f.await("the DPU and the stop are gone", func() bool { return f.dpu(0).Name == "" && f.stop(0).Name == "" })
+	f.await("the DPU and the stop are gone", func() bool { return f.dpu(0).Name == "" && f.released(0) })
 	f.expect(0, counts{Drains: 1, Reboots: 1})
 }
 
