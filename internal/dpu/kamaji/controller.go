@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,6 +63,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	p := &pass{reconciler: r, cluster: cluster}
 	p.conditions = kube.Conditions{List: &cluster.Status.Conditions, Generation: cluster.Generation, Now: r.Clock.Now()}
 	failure := p.run(ctx)
+	if apierrors.IsConflict(failure) {
+		return reconcile.Result{}, failure
+	}
 	if failure != nil && !p.report(condReconciled, failure) {
 		p.conditions.False(condReconciled, "Error", failure.Error())
 	} else {
@@ -118,6 +122,9 @@ func (p *pass) run(ctx context.Context) error {
 	wanted, err := p.wantedTenant(ctx)
 	if err != nil {
 		return err
+	}
+	if p.tenant != nil {
+		wanted.UID = p.tenant.UID // Without it, one that was deleted a moment ago would be made anew.
 	}
 	applied, err := p.applier.Apply(ctx, wanted)
 	if err != nil {
