@@ -12,6 +12,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/gpu/operand"
 	"github.com/pitcrew/pitcrew/internal/kube/replica"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/maintenance/drain"
@@ -118,7 +119,7 @@ func (all disruptionBudgets) clearing(h *host, changes []maintenancev1.Change, o
 		}
 		for _, pod := range h.pods {
 			// The requestors' own pods leave by themselves.
-			ours := pod.Labels[workload.StackLabel] != "" || pod.Labels[nicv1.StateLabel] != ""
+			ours := pod.Labels[workload.StackLabel] != "" || pod.Labels[nicv1.StateLabel] != "" || operand.LeavesFor(pod, effects.Labels)
 			if effects.DeviceUsers == nil || ours || slices.Contains(out.Evictions, name(pod)) {
 				continue
 			}

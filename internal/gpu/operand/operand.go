@@ -176,8 +176,17 @@ func (s *stack) add(d daemon) {
 }
 
 // podSelector is the AMD GPU Operator's, so that its DaemonSets can be taken over: a selector cannot be edited.
+// configLabel, on a component's pods, names their DeviceConfig.
+const configLabel = "daemonset-name"
+
+// LeavesFor reports whether a pod is a component's, which leaves a Node that gets these labels.
+func LeavesFor(pod *corev1.Pod, nodeLabels map[string]string) bool {
+	_, upgrading := nodeLabels[gpuv1.UpgradingLabel]
+	return upgrading && pod.Labels[configLabel] != "" && pod.Labels[gpuv1.DriverUserLabel] == "true"
+}
+
 func (s *stack) podSelector(component string) map[string]string {
-	selector := map[string]string{"daemonset-name": s.config.Name}
+	selector := map[string]string{configLabel: s.config.Name}
 	if component != DevicePlugin && component != NodeLabeller {
 		selector["app.kubernetes.io/name"] = component
 	}
