@@ -175,7 +175,6 @@ func (s *stack) add(d daemon) {
 	s.Objects = append(s.Objects, set)
 }
 
-// podSelector is the AMD GPU Operator's, so that its DaemonSets can be taken over: a selector cannot be edited.
 // configLabel, on a component's pods, names their DeviceConfig.
 const configLabel = "daemonset-name"
 
@@ -185,6 +184,7 @@ func LeavesFor(pod *corev1.Pod, nodeLabels map[string]string) bool {
 	return upgrading && pod.Labels[configLabel] != "" && pod.Labels[gpuv1.DriverUserLabel] == "true"
 }
 
+// podSelector is the AMD GPU Operator's, so that its DaemonSets can be taken over: a selector cannot be edited.
 func (s *stack) podSelector(component string) map[string]string {
 	selector := map[string]string{configLabel: s.config.Name}
 	if component != DevicePlugin && component != NodeLabeller {
