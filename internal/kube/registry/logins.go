@@ -20,7 +20,7 @@ func loginsFor(repo name.Repository, secrets []*corev1.Secret) ([]authn.Authenti
 	var logins []authn.Authenticator
 	var unreadable error
 	for _, secret := range secrets {
-		auths, ok := readSecret(secret)
+		auths, ok := ReadPullSecret(secret)
 		if !ok {
 			unreadable = fmt.Errorf("pull secret %s has no readable %s", secret.Name, corev1.DockerConfigJsonKey)
 		}
@@ -36,8 +36,9 @@ func loginsFor(repo name.Repository, secrets []*corev1.Secret) ([]authn.Authenti
 	return logins, unreadable
 }
 
-// readSecret drops the decoder's errors, which may quote the secret.
-func readSecret(secret *corev1.Secret) (map[string]authn.AuthConfig, bool) {
+// ReadPullSecret returns a pull Secret's logins by the pattern that each is for, and whether the kubelet could read it.
+// It drops the decoder's errors, which may quote the secret.
+func ReadPullSecret(secret *corev1.Secret) (map[string]authn.AuthConfig, bool) {
 	var config struct {
 		Auths map[string]authn.AuthConfig `json:"auths"`
 	}

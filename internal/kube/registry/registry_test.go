@@ -92,7 +92,7 @@ func TestALoginGoesOnlyToTheRegistryThatItIsFor(t *testing.T) {
 }
 
 func TestTheOlderFormOfAPullSecretIsRead(t *testing.T) {
-	auths, ok := readSecret(pullSecret(corev1.DockerConfigKey, []byte(`{"registry.example": {"auth": "YTpi"}}`)))
+	auths, ok := ReadPullSecret(pullSecret(corev1.DockerConfigKey, []byte(`{"registry.example": {"auth": "YTpi"}}`)))
 	require.True(t, ok)
 	assert.Equal(t, "b", auths["registry.example"].Password)
 }

@@ -3,8 +3,6 @@ package chart
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +15,7 @@ import (
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/kube/registry"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
@@ -187,15 +186,10 @@ func argoRank(at location, secret *corev1.Secret) int {
 
 // dockerLogin returns the login of a pull Secret's longest entry that covers a chart.
 func dockerLogin(at location, secret *corev1.Secret) (username, password string, found bool) {
-	var config struct {
-		Auths map[string]struct{ Username, Password, Auth string }
-	}
 	// A Secret that cannot be read is for no registry, as it is to the kubelet.
-	if json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config) != nil {
-		return "", "", false
-	}
+	auths, _ := registry.ReadPullSecret(secret)
 	longest := -1
-	for _, key := range slices.Sorted(maps.Keys(config.Auths)) {
+	for _, key := range slices.Sorted(maps.Keys(auths)) {
 		_, host, dir := splitURL(key)
 		if dir == "/v1" || dir == "/v2" {
 			dir = ""
@@ -203,11 +197,7 @@ func dockerLogin(at location, secret *corev1.Secret) (username, password string,
 		if dockerHost(host) != dockerHost(at.host) || !strings.HasPrefix(at.dir+"/"+at.name+"/", dir+"/") || len(dir) <= longest {
 			continue
 		}
-		entry := config.Auths[key]
-		username, password, longest = entry.Username, entry.Password, len(dir)
-		if pair, err := base64.StdEncoding.DecodeString(entry.Auth); err == nil && entry.Auth != "" {
-			username, password, _ = strings.Cut(string(pair), ":")
-		}
+		username, password, longest = auths[key].Username, auths[key].Password, len(dir)
 	}
 	return username, password, username != "" || password != ""
 }

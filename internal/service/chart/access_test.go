@@ -34,7 +34,7 @@ func TestTheClosestSecretGivesTheLogin(t *testing.T) {
 	}
 	pull := []*corev1.Secret{
 		dockerSecret("not JSON"),
-		dockerSecret(`{"auths": {
+		dockerSecret("\uFEFF" + `{"auths": {
 			"registry.invalid": {"auth": "` + base64.StdEncoding.EncodeToString([]byte("docker:p")) + `"},
 			"registry.invalid/own": {"username": "own", "password": "p"},
 			"https://index.docker.io/v1/": {"username": "hub", "password": "p"}}}`),
