@@ -2,7 +2,6 @@ package workload_test
 
 import (
 	"context"
-	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -45,18 +44,6 @@ type rig struct {
 	writes    atomic.Int32
 }
 
-type countingTransport struct {
-	http.RoundTripper
-	writes *atomic.Int32
-}
-
-func (c countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet {
-		c.writes.Add(1)
-	}
-	return c.RoundTripper.RoundTrip(request)
-}
-
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	api, err := client.New(labtest.Cluster(t), client.Options{Scheme: kube.NewScheme()})
@@ -71,7 +58,7 @@ func newRig(t *testing.T) *rig {
 // restart replaces the applier with one that remembers nothing.
 func (r *rig) restart() {
 	config := rest.CopyConfig(labtest.Cluster(r))
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{next, &r.writes} })
+	labtest.CountWrites(config, &r.writes)
 	mgr, err := manager.New(config, kube.ManagerOptions())
 	require.NoError(r, err)
 	r.applier, err = workload.NewApplier(mgr, workload.Options{Stack: r.namespace, Namespace: r.namespace, Guarded: []client.Object{&corev1.ConfigMap{}}, Kinds: []client.Object{
@@ -207,4 +194,21 @@ func TestARefusedObjectPrunesNothing(t *testing.T) {
 	_, err := r.applier.Sync(t.Context(), workload.Set{Owner: r.owner, Name: "set", Objects: []client.Object{workload.File(r.namespace, "bad", "a b", "")}})
 	require.ErrorContains(t, err, "applying ConfigMap bad")
 	assert.NotNil(t, r.daemonSet())
+}
+
+func TestApplyingUncachedWritesOnlyWhenTheObjectsChange(t *testing.T) {
+	r := newRig(t)
+	config := rest.CopyConfig(labtest.Cluster(t))
+	labtest.CountWrites(config, &r.writes)
+	c, err := client.New(config, client.Options{Scheme: kube.NewScheme()})
+	require.NoError(t, err)
+	writes := func(args ...string) int32 {
+		before := r.writes.Load()
+		require.NoError(t, workload.ApplyUncached(t.Context(), client.WithFieldOwner(c, kube.FieldManager), r.objects(args...)))
+		return r.writes.Load() - before
+	}
+	assert.EqualValues(t, len(r.objects()), writes("old"))
+	assert.Zero(t, writes("old"))
+	assert.NotZero(t, writes("new"))
+	assert.Equal(t, []string{"new"}, r.daemonSet().Spec.Template.Spec.Containers[0].Args)
 }

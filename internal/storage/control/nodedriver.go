@@ -2,15 +2,11 @@ package control
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
@@ -21,11 +17,8 @@ import (
 	"github.com/pitcrew/pitcrew/internal/storage/node"
 )
 
-const (
-	// NodeDriverName is that of the node driver's DaemonSet and ServiceAccount, in DPU clusters.
-	NodeDriverName    = "pitcrew-storage-node"
-	appliedAnnotation = "pitcrew.dev/applied"
-)
+// NodeDriverName is that of the node driver's DaemonSet and ServiceAccount, in DPU clusters.
+const NodeDriverName = "pitcrew-storage-node"
 
 // nodeDriver has the DaemonSet last, so that its hash vouches for the rest.
 func nodeDriver(namespace, image string, pullSecrets []string) []client.Object {
@@ -70,28 +63,7 @@ func (r *vendorReconciler) deployDriver(ctx context.Context, cluster *remote.Clu
 	if config != nil {
 		pullSecrets = config.Spec.ImagePullSecrets
 	}
-	objects := nodeDriver(r.Namespace, r.Images.Mirrored(r.Images.Own), pullSecrets)
-	hash := kube.JSONHash(objects)
-	current, err := kube.Find[appsv1.DaemonSet](ctx, cluster.Direct, r.Namespace, NodeDriverName)
-	if err != nil || current != nil && current.Annotations[appliedAnnotation] == hash {
-		return err
-	}
-	for _, object := range objects {
-		kind, err := cluster.Direct.GroupVersionKindFor(object)
-		if err != nil {
-			return err
-		}
-		object.GetObjectKind().SetGroupVersionKind(kind)
-		object.SetAnnotations(map[string]string{appliedAnnotation: hash})
-		body, err := json.Marshal(object)
-		if err == nil {
-			err = cluster.Direct.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, body), client.ForceOwnership)
-		}
-		if err != nil {
-			return fmt.Errorf("applying the node driver's %s: %w", kind.Kind, err)
-		}
-	}
-	return nil
+	return workload.ApplyUncached(ctx, cluster.Direct, nodeDriver(r.Namespace, r.Images.Mirrored(r.Images.Own), pullSecrets))
 }
 
 // removeDriver takes the node driver out of the clusters in which this vendor is the last.
