@@ -30,7 +30,7 @@ type Settings struct {
 
 	// Registry is the host:port at which BMCs and DPUs reach the manager over HTTP.
 	Registry string
-	// APIServer is the URL at which DPUs reach the management cluster.
+	// APIServer is the management cluster's URL as spec.overrides gives it. Only host-trusted mode can do without.
 	APIServer      string
 	MTU            int
 	StaticClusters bool
@@ -75,8 +75,6 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 		s.APIServer = "https://" + net.JoinHostPort(overrides.KubernetesAPIServerVIP, strconv.Itoa(int(*overrides.KubernetesAPIServerPort)))
 	}
 	if s.Host = HostSettingsOf(config); s.Host != nil {
-		// DPUs go through their host's agent, and need only a name that the API server's certificate has.
-		s.APIServer = cmp.Or(s.APIServer, "https://kubernetes.default.svc")
 		if given := provisioning.Registry; given == nil || cmp.Or(given.LoadBalancerAddress, given.Address) == "" {
 			// This is the chart's Service, which a host's agent can look up.
 			s.Registry = "pitcrew-images." + config.Namespace + ".svc:8080"
@@ -88,7 +86,7 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 		s.Problem = "there is no DPFOperatorConfig named " + operatorv1.ConfigName + " in the manager's namespace"
 	case provisioning.Disabled():
 		s.Problem = "DPFOperatorConfig spec.provisioningController.disable is set"
-	case s.APIServer == "":
+	case s.APIServer == "" && s.Host == nil:
 		s.Problem = "DPFOperatorConfig needs spec.overrides.kubernetesAPIServerVIP and kubernetesAPIServerPort, where DPUs reach the API server"
 	case s.Registry == "":
 		s.Problem = "DPFOperatorConfig needs spec.provisioningController.registry.loadBalancerAddress as http://host:port, where BMCs and DPUs reach the manager"

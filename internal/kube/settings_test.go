@@ -39,6 +39,7 @@ func TestWithoutAConfigTheDefaultsStillApply(t *testing.T) {
 func TestHostTrustedModeNeedsNoAddresses(t *testing.T) {
 	s := settings(t, "deploymentMode: host-trusted")
 	assert.Empty(t, s.Problem)
+	assert.Empty(t, s.APIServer, "a name that only a host's agent can follow would get into issued kubeconfigs")
 	assert.Regexp(t, `^pitcrew-images\..*:8080$`, s.Registry)
 }
 

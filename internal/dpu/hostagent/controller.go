@@ -90,7 +90,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, server *insta
 	// In zero-trust mode only an agent's leftovers, and the config itself, cause work.
 	hosts := func(names func(client.Object) string) handler.EventHandler {
 		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			if config, err := env.OperatorConfig(ctx); err == nil && kube.HostSettingsOf(config) == nil {
+			if config, err := env.OperatorConfig(ctx); err == nil && kube.SettingsOf(config).Host == nil {
 				return nil
 			}
 			return kube.Request(env.Namespace, names(object))

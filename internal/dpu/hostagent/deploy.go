@@ -111,7 +111,7 @@ func (h *host) keepPod(ctx context.Context) error {
 	case pod == nil:
 		return h.createPod(ctx)
 	case pod.DeletionTimestamp != nil:
-	case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
+	case kube.PodEnded(pod):
 		// A graceful shutdown of the Node ends its pods for good.
 		if young := pod.CreationTimestamp.Add(recreateDelay).Sub(h.now); young > 0 {
 			h.again = kube.Sooner(h.again, young)

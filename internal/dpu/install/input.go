@@ -22,8 +22,12 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// defaultEastWestNICs is for a DPUDevice without nicDeviceCount.
-const defaultEastWestNICs = 8
+const (
+	// defaultEastWestNICs is for a DPUDevice without nicDeviceCount.
+	defaultEastWestNICs = 8
+	// relayedAPIServer serves DPUs that go through their host's agent, and so need only a name that the API server's certificate has.
+	relayedAPIServer = "https://kubernetes.default.svc"
+)
 
 // Input returns all that goes into a DPU's bf.cfg or seed. It may hold a new token.
 func (s *Server) Input(ctx context.Context, dpu *provisioningv1.DPU) (flavor.Input, error) {
@@ -43,7 +47,7 @@ func (s *Server) Input(ctx context.Context, dpu *provisioningv1.DPU) (flavor.Inp
 	}
 	input := flavor.Input{
 		Flavor: in.Flavor, Hostname: dpu.Name, MTU: in.Settings.MTU, Template: template, AgentSHA256: s.Agent.sha256,
-		Agent: agentconfig.Agent{Server: in.Settings.APIServer, CA: s.CA, Namespace: dpu.Namespace, Name: dpu.Name, UID: dpu.UID},
+		Agent: agentconfig.Agent{Server: cmp.Or(in.Settings.APIServer, relayedAPIServer), CA: s.CA, Namespace: dpu.Namespace, Name: dpu.Name, UID: dpu.UID},
 	}
 	binary := url.URL{Scheme: "http", Host: in.Settings.Registry, Path: "/agent/" + s.Agent.sha256 + "/pitcrew"}
 	if dpu.Status.DeploymentMode == provisioningv1.DeploymentModeHostTrusted {

@@ -46,12 +46,8 @@ func (r *reconciler) targets(ctx context.Context) ([]target, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The manager's own address for the host cluster is of no use on a DPU.
-	// Without an override, the settings may have a name that in a DPU cluster means that cluster itself.
-	server := r.hostConfig.Host
-	if config != nil && config.Spec.Overrides != nil && config.Spec.Overrides.KubernetesAPIServerVIP != "" && config.Spec.Overrides.KubernetesAPIServerPort != nil {
-		server = kube.SettingsOf(config).APIServer
-	}
+	// The override comes first: the manager's own address for the host cluster is of no use on a DPU.
+	server := cmp.Or(kube.SettingsOf(config).APIServer, r.hostConfig.Host)
 	targets := []target{{cache: r.hostCache, direct: r.Direct, server: server, ca: r.hostConfig.CAData}}
 	clusters, err := r.clusters.Select(ctx, r.Cache, nil)
 	for _, c := range clusters {
