@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,10 +15,11 @@ import (
 
 func newLabBenchCommand() *cobra.Command {
 	var (
-		flags  labFlags
-		output labOutput
-		idle   time.Duration
-		keep   bool
+		flags    labFlags
+		output   labOutput
+		idle     time.Duration
+		keep     bool
+		profiles string
 	)
 	cmd := &cobra.Command{
 		Use:   "bench SCENARIO",
@@ -35,7 +38,7 @@ func newLabBenchCommand() *cobra.Command {
 			}
 			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(options lab.Options) error {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Starting the lab.")
-				result, err := scenario.Run(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, Progress: cmd.ErrOrStderr()})
+				result, err := scenario.Run(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, ProfileDir: profiles, Progress: cmd.ErrOrStderr()})
 				if err != nil {
 					return err
 				}
@@ -47,6 +50,7 @@ func newLabBenchCommand() *cobra.Command {
 	output.addTo(cmd)
 	cmd.Flags().DurationVar(&idle, "idle-window", 30*time.Second, "how long to watch the converged fleet for writes")
 	cmd.Flags().BoolVar(&keep, "keep", false, "keep the lab's directory, with its logs")
+	cmd.Flags().StringVar(&profiles, "profile-dir", "", "directory to save profiles of the manager and the lab in, for go tool pprof")
 	return cmd
 }
 
@@ -68,6 +72,10 @@ func benchReport(r bench.Result) string {
 	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
 	if r.Together != nil && r.OneByOne != nil {
 		fmt.Fprintf(&text, "Together     %s\nOne by one   %s\n", r.Together, r.OneByOne)
+	}
+	fmt.Fprintln(&text, "\nSeconds of CPU until convergence:")
+	for _, name := range slices.Sorted(maps.Keys(r.CPUSecondsByProcess)) {
+		fmt.Fprintf(&text, "%7.1f  %s\n", r.CPUSecondsByProcess[name], name)
 	}
 	for _, part := range []struct {
 		title string

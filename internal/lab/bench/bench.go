@@ -9,10 +9,12 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
 
 const (
@@ -33,6 +35,8 @@ type Result struct {
 	IdleWritesPerMinute float64 `json:"idleWritesPerMinute"`
 	ManagerCPUSeconds   float64 `json:"managerCPUSeconds"`
 	ManagerRSSMiB       float64 `json:"managerRSSMiB"`
+	// CPUSecondsByProcess is for each of the lab's processes, from the apply to convergence.
+	CPUSecondsByProcess map[string]float64 `json:"cpuSecondsByProcess"`
 
 	// Together and OneByOne compare changes that share a stop with the same changes in turn.
 	Together *Downtime `json:"together,omitempty"`
@@ -51,6 +55,8 @@ type Options struct {
 	Lab lab.Options
 	// IdleWindow is how long the converged fleet is watched for writes.
 	IdleWindow time.Duration
+	// ProfileDir gets profiles of the manager and of the lab, if set.
+	ProfileDir string
 	// Progress gets a line now and then.
 	Progress io.Writer
 }
@@ -63,17 +69,28 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if s.configure != nil {
 		s.configure(&options.Lab)
 	}
-	l, err := lab.Start(ctx, options.Lab)
+	port, err := controlplane.ReservePort()
+	if err != nil {
+		return Result{}, err
+	}
+	defer port.Release()
+	profiled := options.Lab
+	profiled.ManagerArgs = slices.Concat(profiled.ManagerArgs, []string{"--profile-address", port.String()})
+	l, err := lab.Start(ctx, profiled)
 	if err != nil {
 		return Result{}, err
 	}
 	defer l.Stop()
-	r := &run{Options: options, lab: l, hosts: len(l.Hosts())}
+	r := &run{Options: options, lab: l, hosts: len(l.Hosts()), profiler: profiler{address: port.AddrPort, dir: options.ProfileDir}}
 	if err := s.setUp(ctx, r); err != nil {
 		return Result{}, errors.Join(err, l.ManagerCrash())
 	}
 
-	began := time.Now()
+	stopProfiles, err := r.profiler.record(ctx, "work")
+	if err != nil {
+		return Result{}, err
+	}
+	began, before := time.Now(), sampleAll(l)
 	limit, err := s.apply(ctx, r)
 	if err != nil {
 		return Result{}, err
@@ -85,7 +102,10 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if err := within(ctx, 3*limit+patience(r.hosts), r, wait); err != nil {
 		return Result{}, errors.Join(err, l.ManagerCrash())
 	}
-	wall := time.Since(began)
+	wall, cpu := time.Since(began), cpuSince(l, before)
+	if err := stopProfiles(); err != nil {
+		return Result{}, err
+	}
 
 	fmt.Fprintf(options.Progress, "Converged after %.1f s. Watching for idle writes for %s.\n", wall.Seconds(), options.IdleWindow)
 	settled := time.Now().Add(settleTime)
@@ -119,6 +139,7 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 		IdleWritesPerMinute: round(float64(idle.Writes) / options.IdleWindow.Minutes()),
 		ManagerCPUSeconds:   round(usage.CPU.Seconds()),
 		ManagerRSSMiB:       round(float64(usage.PeakRSS) / (1 << 20)),
+		CPUSecondsByProcess: cpu,
 	}
 	if s.compare != nil {
 		err = s.compare(ctx, r, &result)

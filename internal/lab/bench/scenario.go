@@ -36,8 +36,9 @@ type step func(context.Context, *run) error
 // run is a scenario's lab.
 type run struct {
 	Options
-	lab   *lab.Lab
-	hosts int
+	lab      *lab.Lab
+	hosts    int
+	profiler profiler
 }
 
 // Scenarios returns every scenario.
