@@ -126,7 +126,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	// A trusted host's agent describes its cards, and no BMC is asked.
 	config, err := r.OperatorConfig(ctx)
-	if err != nil || kube.HostSettingsOf(config) != nil {
+	if err != nil || kube.SettingsOf(config).Host != nil {
 		return reconcile.Result{}, err
 	}
 	if err := r.tendHostless(ctx, device, around); err != nil {

@@ -111,7 +111,7 @@ func podTrouble(service *svcv1.DPUService, pods []corev1.Pod, node *corev1.Node,
 	var lines []string
 	for i := range pods {
 		pod := &pods[i]
-		ended := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		ended := pod.DeletionTimestamp != nil || kube.PodEnded(pod)
 		if ended || pod.Namespace != service.Namespace || !hasAll(pod.Labels, wanted) {
 			continue
 		}
