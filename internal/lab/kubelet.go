@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 const indexByNode = "node"
@@ -91,7 +93,7 @@ func (k *kubelet) sync(ctx context.Context, key string) error {
 	}
 
 	pods := k.lab.core.CoreV1().Pods(pod.Namespace)
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	ended := kube.PodEnded(pod)
 	deleted := pod.DeletionTimestamp != nil
 	switch {
 	case deleted && !ended && len(pod.Finalizers) > 0:

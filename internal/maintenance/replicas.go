@@ -62,7 +62,7 @@ func (r replicas) list(ctx context.Context) []corev1.Pod {
 // on reports whether a replica is on the Node. Transfers to BMCs pass through standbys too.
 func (r replicas) on(ctx context.Context, node string) bool {
 	return slices.ContainsFunc(r.list(ctx), func(pod corev1.Pod) bool {
-		return pod.Spec.NodeName == node && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+		return pod.Spec.NodeName == node && !kube.PodEnded(&pod)
 	})
 }
 

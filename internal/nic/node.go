@@ -106,8 +106,7 @@ func (r *nodeReconciler) isEmpty(ctx context.Context, node string, users *mainte
 	return !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
 		// Pods with that label select on the wait label, and are on their way out.
 		leaves := pod.Labels[nicv1.UsesDriverLabel] == "true" && pod.Labels[nicv1.StateLabel] != ""
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		return !ended && !leaves && (!kube.BelongsToNode(&pod) || users.Use(&pod) != "")
+		return !kube.PodEnded(&pod) && !leaves && (!kube.BelongsToNode(&pod) || users.Use(&pod) != "")
 	}), nil
 }
 

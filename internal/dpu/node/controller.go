@@ -173,7 +173,7 @@ func (r reconciler) problem(ctx context.Context, node *provisioningv1.DPUNode) (
 	if err != nil {
 		return "", "", err
 	}
-	trusted := kube.HostSettingsOf(config)
+	trusted := kube.SettingsOf(config).Host
 	node.Status.DPUInstallInterface = provisioningv1.InstallViaRedfish
 	if trusted != nil {
 		node.Status.DPUInstallInterface = provisioningv1.InstallViaHostAgent

@@ -74,13 +74,13 @@ func (d *Drainer) Drain(ctx context.Context, node *corev1.Node, spec maintenance
 // Unfinished returns a line for each pod that the selector takes and that has not ended.
 func (d *Drainer) Unfinished(ctx context.Context, node *corev1.Node, selector string) ([]string, error) {
 	_, pods, err := d.selected(ctx, node, selector)
-	return describe(slices.DeleteFunc(pods, ended), func(*corev1.Pod) string { return "has not finished" }), err
+	return describe(slices.DeleteFunc(pods, kube.PodEnded), func(*corev1.Pod) string { return "has not finished" }), err
 }
 
 // Users returns a line for each pod that uses a device and has not ended.
 func (d *Drainer) Users(ctx context.Context, node *corev1.Node, users *maintenancev1.DeviceUsers) ([]string, error) {
 	_, pods, err := d.selected(ctx, node, "")
-	return describe(slices.DeleteFunc(pods, ended), users.Use), err
+	return describe(slices.DeleteFunc(pods, kube.PodEnded), users.Use), err
 }
 
 // selected returns the Node's pods that the selector takes, less those that are as good as gone.
@@ -111,14 +111,10 @@ func describe(pods []*corev1.Pod, say func(*corev1.Pod) string) []string {
 	return lines
 }
 
-func ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // stays reports whether no drain touches a pod: one that belongs to the Node, the host's own hook, or a hook that has ended.
 func stays(pod *corev1.Pod, host string) bool {
 	owner := hookHost(pod)
-	return kube.BelongsToNode(pod) || owner == host || (owner != "" && ended(pod))
+	return kube.BelongsToNode(pod) || owner == host || (owner != "" && kube.PodEnded(pod))
 }
 
 // cameBack reports whether a pod was made during the stop and ignores the cordon. Evicting it would only bring the next.
@@ -131,7 +127,7 @@ func cameBack(pod *corev1.Pod, began time.Time) bool {
 // refusal says why a drain may not evict a pod, if it may not.
 func refusal(pod *corev1.Pod, spec maintenancev1.Drain) string {
 	switch {
-	case ended(pod):
+	case kube.PodEnded(pod):
 	case !spec.DeleteEmptyDir && !replica.Is(pod) && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
 		return "would lose an emptyDir volume, and the drain lacks deleteEmptyDir"
 	case !spec.Force && metav1.GetControllerOf(pod) == nil:

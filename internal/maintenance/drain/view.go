@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // viewSeconds bounds the life of a view that nobody ends.
@@ -43,7 +45,7 @@ func (v *view) observe(pod *corev1.Pod, gone bool) bool {
 	}
 	old := v.pods[pod.UID]
 	v.pods[pod.UID] = pod
-	return ended(pod) && (old == nil || !ended(old))
+	return kube.PodEnded(pod) && (old == nil || !kube.PodEnded(old))
 }
 
 // view returns the Node's view, which it opens if there is none.

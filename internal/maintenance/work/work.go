@@ -55,7 +55,7 @@ func NewIndex(labels []string) *Index {
 // Observe takes in a version of a pod, and reports whether Work may have changed.
 func (x *Index) Observe(pod *corev1.Pod, gone bool) (changed bool) {
 	key := maphash.String(x.seed, string(pod.UID))
-	works := !gone && pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed &&
+	works := !gone && pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && !kube.PodEnded(pod) &&
 		!kube.BelongsToNode(pod) && pod.Labels[maintenancev1.ManagedLabel] != "true"
 	now := place{pod.Spec.NodeName, JobOf(pod, x.labels)}
 	if was, known := x.pods[key]; known {
