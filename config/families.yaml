@@ -5,6 +5,7 @@ dpu:
   - provisioning.dpu.nvidia.com
   - storage.dpu.nvidia.com
   - svc.dpu.nvidia.com
+  - vpc.dpu.nvidia.com
 nic:
   - mellanox.com
 gpu:

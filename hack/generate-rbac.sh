@@ -8,7 +8,7 @@ namespace=dpf-operator-system
 part_of() {
 	case $1/ in
 	internal/system/detector/*) echo core ;;
-	internal/dpu/* | internal/service/* | internal/chain/* | internal/system/* | internal/agent/* | internal/storage/*) echo dpu ;;
+	internal/dpu/* | internal/service/* | internal/chain/* | internal/system/* | internal/agent/* | internal/storage/* | internal/vpc/*) echo dpu ;;
 	internal/nic/*) echo nic ;;
 	internal/gpu/*) echo gpu ;;
 	internal/dataplane/*) echo dataplane ;;

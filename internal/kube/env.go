@@ -28,6 +28,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 )
 
@@ -70,6 +71,7 @@ func NewScheme() *runtime.Scheme {
 	utilruntime.Must(maintenancev1.AddToScheme(scheme))
 	utilruntime.Must(svcv1.AddToScheme(scheme))
 	utilruntime.Must(storagev1.AddToScheme(scheme))
+	utilruntime.Must(vpcv1.AddToScheme(scheme))
 	utilruntime.Must(nicv1.AddToScheme(scheme))
 	utilruntime.Must(gpuv1.AddToScheme(scheme))
 	utilruntime.Must(noderesourcesv1.AddToScheme(scheme))

@@ -18,7 +18,7 @@ type inert struct {
 	reason string
 }
 
-var table = slices.Concat(operatorKinds, provisioningKinds, svcKinds, storageKinds, nicKinds, gpuKinds, dataplaneKinds)
+var table = slices.Concat(operatorKinds, provisioningKinds, svcKinds, storageKinds, vpcKinds, nicKinds, gpuKinds, dataplaneKinds)
 
 var provisioningKinds = []kind{
 	{name: "BFB", acts: under("spec", "url", "fileName", "versions")},

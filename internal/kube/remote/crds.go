@@ -25,7 +25,7 @@ const schemaAnnotation = "pitcrew.dev/schema"
 // dpuSideKinds are those of our kinds that live in DPU clusters.
 var dpuSideKinds = []string{
 	"ServiceChainSet", "ServiceChain", "ServiceInterfaceSet", "ServiceInterface", "NodeServiceInterfaces",
-	"Volume", "VolumeAttachment", "SVVolumeAttachment",
+	"Volume", "VolumeAttachment", "SVVolumeAttachment", "OVNChassis",
 }
 
 var dpuSideCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) {
