@@ -5,7 +5,6 @@ package chain_test
 import (
 	"os"
 	"os/exec"
-	"syscall"
 	"testing"
 	"time"
 
@@ -36,31 +35,21 @@ func (n *netns) cable(near string, to *netns, far string) { n.Cable(near, to.Net
 
 var output = labtest.Output
 
-// daemon is a process that ends with its test, or with the test binary.
-type daemon struct{ cmd *exec.Cmd }
+// daemon is a labtest.Daemon that a test stops with a signal of its choice.
+type daemon struct {
+	cmd  *exec.Cmd
+	done <-chan struct{}
+}
 
 func startDaemon(t testing.TB, name string, cmd *exec.Cmd) *daemon {
 	t.Helper()
-	log, err := os.CreateTemp(t.TempDir(), name)
-	require.NoError(t, err)
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	require.NoError(t, cmd.Start())
-	d := &daemon{cmd}
-	t.Cleanup(func() {
-		if d.stop(syscall.SIGKILL); t.Failed() {
-			text, _ := os.ReadFile(log.Name())
-			t.Logf("The log of %s ends:\n%s", name, text[max(0, len(text)-3000):])
-		}
-	})
-	return d
+	process, _ := labtest.Daemon(t, name, cmd)
+	return &daemon{cmd, process.Done()}
 }
 
 // stop returns the exit code.
 func (d *daemon) stop(signal os.Signal) int {
-	if d.cmd.ProcessState == nil {
-		_ = d.cmd.Process.Signal(signal)
-		_ = d.cmd.Wait()
-	}
+	_ = d.cmd.Process.Signal(signal) // It fails only if the process has ended.
+	<-d.done
 	return d.cmd.ProcessState.ExitCode()
 }

@@ -50,7 +50,7 @@ type decision struct {
 func managed(pod *corev1.Pod) bool {
 	_, released := pod.Annotations[svcv1.NetworkDigestAnnotation]
 	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil &&
-		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed &&
+		!kube.PodEnded(pod) &&
 		(released || strings.Contains(pod.Annotations[svcv1.NetworksAnnotation], svcv1.PlaceholderNetworkName))
 }
 

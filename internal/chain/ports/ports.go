@@ -191,7 +191,7 @@ func (i Interface) Serves(pod *corev1.Pod) bool {
 func (i Interface) Pod(pods []corev1.Pod) (*corev1.Pod, error) {
 	var live []*corev1.Pod
 	for n := range pods {
-		if pod := &pods[n]; i.Serves(pod) && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		if pod := &pods[n]; i.Serves(pod) && !kube.PodEnded(pod) {
 			live = append(live, pod)
 		}
 	}
