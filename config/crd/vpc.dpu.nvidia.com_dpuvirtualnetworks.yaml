@@ -103,6 +103,9 @@ spec:
                             description: Subnet is a CIDR, a /30 or larger. The VPC's
                               router has its lowest usable address.
                             type: string
+                            x-kubernetes-validations:
+                            - message: subnet is immutable
+                              rule: self == oldSelf
                         required:
                         - dhcp
                         - subnet
@@ -183,8 +186,10 @@ spec:
             - vpcName
             type: object
             x-kubernetes-validations:
-            - message: the subnet cannot be added, changed or removed
-              rule: self.?bridgedNetwork.?ipam.?ipv4.?subnet.orValue("") == oldSelf.?bridgedNetwork.?ipam.?ipv4.?subnet.orValue("")
+            - message: the subnet cannot be added or removed
+              rule: (has(self.bridgedNetwork) && has(self.bridgedNetwork.ipam) &&
+                has(self.bridgedNetwork.ipam.ipv4)) == (has(oldSelf.bridgedNetwork)
+                && has(oldSelf.bridgedNetwork.ipam) && has(oldSelf.bridgedNetwork.ipam.ipv4))
           status:
             description: DPUVirtualNetworkStatus says whether a network can be used.
             properties:

@@ -38,7 +38,7 @@ type NetworkType string
 const BridgedVirtualNetworkType NetworkType = "Bridged"
 
 // DPUVirtualNetworkSpec describes a network and its way out.
-// +kubebuilder:validation:XValidation:rule="self.?bridgedNetwork.?ipam.?ipv4.?subnet.orValue(\"\") == oldSelf.?bridgedNetwork.?ipam.?ipv4.?subnet.orValue(\"\")",message="the subnet cannot be added, changed or removed"
+// +kubebuilder:validation:XValidation:rule="(has(self.bridgedNetwork) && has(self.bridgedNetwork.ipam) && has(self.bridgedNetwork.ipam.ipv4)) == (has(oldSelf.bridgedNetwork) && has(oldSelf.bridgedNetwork.ipam) && has(oldSelf.bridgedNetwork.ipam.ipv4))",message="the subnet cannot be added or removed"
 type DPUVirtualNetworkSpec struct {
 	// NodeSelector narrows the VPC's nodes to those on which interfaces may join.
 	NodeSelector *metav1.LabelSelector `json:"nodeSelector,omitempty"`
@@ -88,6 +88,7 @@ type BridgedNetworkIPAMIPv4Spec struct {
 	DHCP bool `json:"dhcp"`
 
 	// Subnet is a CIDR, a /30 or larger. The VPC's router has its lowest usable address.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="subnet is immutable"
 	Subnet string `json:"subnet"`
 
 	// ExcludeIPs are never leased.
