@@ -47,7 +47,7 @@ const (
 	DefaultRacks        = 2
 	DefaultHardwareTime = 5 * time.Second
 
-	MaxHosts       = 1000
+	MaxHosts       = 3000
 	MaxDPUsPerHost = 8
 	MaxDPUs        = 3000
 )
