@@ -37,13 +37,21 @@ func Faults() []FaultInfo {
 		ctx, cancel := context.WithTimeout(context.Background(), readyTimeout)
 		defer cancel()
 		return l.WaitForManager(ctx)
-	}}}
+	}},
+		{"restart-api-server", "", "the management cluster's API server gets SIGKILL, and the lab starts another", restarts(APIServer)},
+		{"restart-dpu-api-server", "", "the same for the DPU cluster", restarts(DPUAPIServer)},
+		{"restart-etcd", "", "the same for the etcd of both", restarts(Etcd)},
+	}
 	for _, f := range bmc.Faults {
 		faults = append(faults, FaultInfo{string(f.Fault), anyHardware, f.Help, onCards(func(c *Card) error { return c.BMC.Inject(f.Fault) })})
 	}
 	return slices.Concat(faults, trustedFaults(), []FaultInfo{
 		{"bmc-restart", anyHardware, "the BMC restarts now, and loses its tasks", onCards(func(c *Card) error {
 			c.BMC.Restart()
+			return nil
+		})},
+		{"kill-dpu-agent", anyHardware, "the agent on a card gets SIGKILL, and systemd starts another", onCards(func(c *Card) error {
+			c.Arm.KillAgent()
 			return nil
 		})},
 		{"host-reboot", anyHost, "the host reboots now, unasked, which cuts any flash short", onHosts(func(h *Host) {
@@ -99,6 +107,34 @@ func (l *Lab) clearFaults(target string) error {
 	}
 	l.origin.FailWith(0)
 	return l.origin.SetAway(false)
+}
+
+// Server is a part of Kubernetes that can be killed.
+type Server int
+
+// The servers. Both clusters are stored in the one etcd.
+const (
+	APIServer Server = iota
+	DPUAPIServer
+	Etcd
+)
+
+// Restart sends a server SIGKILL, calls whileDown, and returns once another serves. Restarts take turns.
+func (l *Lab) Restart(ctx context.Context, server Server, whileDown func()) error {
+	l.restarting.Lock()
+	defer l.restarting.Unlock()
+	switch server {
+	case APIServer:
+		return l.management.Interrupt(ctx, whileDown)
+	case DPUAPIServer:
+		return l.dpuClusters[0].Interrupt(ctx, whileDown)
+	default:
+		return l.plane.InterruptEtcd(ctx, whileDown)
+	}
+}
+
+func restarts(server Server) func(*Lab, string) error {
+	return func(l *Lab, _ string) error { return l.Restart(l.tasks.ctx, server, func() {}) }
 }
 
 func onCards(inject func(*Card) error) func(*Lab, string) error {

@@ -132,6 +132,8 @@ type Lab struct {
 	// undo is run backwards by Stop.
 	undo []func()
 	stop sync.Once
+	// restarting keeps an API server from starting while etcd is away, which would end it.
+	restarting sync.Mutex
 
 	plane       *controlplane.ControlPlane
 	management  *controlplane.Cluster

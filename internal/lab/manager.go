@@ -91,6 +91,7 @@ func (l *Lab) startManager(ctx context.Context) error {
 	}
 	l.tasks.run(func(ctx context.Context) {
 		for m.outlive(ctx, process) {
+			l.recorder.note(ManagerEnded)
 			persist(ctx, l.log, func() error {
 				next, err := m.launch()
 				if err == nil {

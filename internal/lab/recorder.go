@@ -22,6 +22,8 @@ type recorder struct {
 	downByRack                   map[string]int
 	down, maxHostsDown, maxRacks int
 	evictedPods                  sets.Set[types.UID]
+	journal                      []Event
+	listen                       func(Event)
 }
 
 type hostEntry struct {
@@ -29,6 +31,13 @@ type hostEntry struct {
 	// downFor sums the ended periods, and downSince starts the current one.
 	downFor   time.Duration
 	downSince time.Time
+	// news has the events of the change that is being recorded.
+	news []Event
+}
+
+func (h *hostEntry) tell(event Event) {
+	event.Host = h.Name
+	h.news = append(h.news, event)
 }
 
 func (h *hostEntry) isDown() bool { return h.Drained || h.Unreachable }
@@ -50,20 +59,35 @@ func (r *recorder) addCard(host, serial string) {
 
 func (r *recorder) setDrained(host string, drained bool) {
 	r.record(host, func(h *hostEntry) {
-		if drained && !h.Drained {
+		switch {
+		case drained == h.Drained:
+		case drained:
 			h.Drains++
+			h.tell(Event{Kind: Drained})
+		default:
+			h.tell(Event{Kind: Released})
 		}
 		h.Drained = drained
 	})
 }
 
 func (r *recorder) setReachable(host string, reachable bool) {
-	r.record(host, func(h *hostEntry) { h.Unreachable = !reachable })
+	r.record(host, func(h *hostEntry) {
+		switch {
+		case reachable != h.Unreachable:
+		case reachable:
+			h.tell(Event{Kind: Reachable})
+		default:
+			h.tell(Event{Kind: Unreachable})
+		}
+		h.Unreachable = !reachable
+	})
 }
 
 func (r *recorder) rebooted(host string, cold bool) {
 	r.record(host, func(h *hostEntry) {
 		h.Reboots++
+		h.tell(Event{Kind: RebootBegun})
 		h.NICDriver = ""
 		if cold {
 			h.ColdReboots++
@@ -75,12 +99,16 @@ func (r *recorder) flashBegun(host string, card int) {
 	r.record(host, func(h *hostEntry) {
 		h.cutFlash(card)
 		h.FlashesBegun++
+		h.tell(Event{Kind: FlashBegun, Card: card})
 		h.Cards[card].Flashing = true
 	})
 }
 
 func (r *recorder) flashCut(host string, card int) {
-	r.record(host, func(h *hostEntry) { h.cutFlash(card) })
+	r.record(host, func(h *hostEntry) {
+		h.cutFlash(card)
+		h.tell(Event{Kind: FlashCut, Card: card})
+	})
 }
 
 func (h *hostEntry) cutFlash(card int) {
@@ -93,6 +121,7 @@ func (h *hostEntry) cutFlash(card int) {
 func (r *recorder) flashed(host string, card int, image bfb.Versions) {
 	r.record(host, func(h *hostEntry) {
 		h.Flashes++
+		h.tell(Event{Kind: Flashed, Card: card, DOCA: image.DOCA})
 		h.Cards[card].Flashed, h.Cards[card].Flashing = append(h.Cards[card].Flashed, image), false
 	})
 }
@@ -116,20 +145,28 @@ func (r *recorder) evicted(host string, pod types.UID) {
 		if !r.evictedPods.Has(pod) {
 			r.evictedPods.Insert(pod)
 			h.Evictions++
+			h.tell(Event{Kind: Evicted})
 		}
 	})
 }
 
-// record changes a host's entry, and accounts for its going down or coming back.
+// record changes a host's entry.
 func (r *recorder) record(name string, change func(*hostEntry)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	host := r.byName[name]
-	if host == nil {
-		return
-	}
-	wasDown := host.isDown()
-	change(host)
+	r.publish(func() []Event {
+		host := r.byName[name]
+		if host == nil {
+			return nil
+		}
+		wasDown := host.isDown()
+		host.news = nil
+		change(host)
+		r.account(host, wasDown)
+		return host.news
+	})
+}
+
+// account notes a host's going down or coming back.
+func (r *recorder) account(host *hostEntry, wasDown bool) {
 	switch {
 	case host.isDown() == wasDown:
 	case wasDown:

@@ -20,6 +20,13 @@ func (m *Machine) OS() (running bool, version string) {
 	return m.system != nil, m.disk.version
 }
 
+// Installing reports whether an image has arrived whole, and is being installed.
+func (m *Machine) Installing() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.flash == installing
+}
+
 // Versions returns those of the installed image. They are empty for the factory OS, and without an OS.
 func (m *Machine) Versions() bfb.Versions {
 	m.mu.Lock()

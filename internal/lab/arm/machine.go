@@ -85,6 +85,8 @@ type Machine struct {
 	problem   error
 	events    []func()
 	notifying bool
+	// dooms are the kills that wait for the agent, first to last.
+	dooms []*doom
 }
 
 type flashState int

@@ -10,11 +10,8 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/pitcrew/pitcrew/internal/agent/dpu"
 )
 
 // maxHistory bounds the memory of an agent that retries for ever.
@@ -33,6 +30,8 @@ type system struct {
 	units     map[string]*runningUnit
 	kubeletUp bool
 	history   []string
+	// agent is the latest run of the agent.
+	agent *agentProcess
 }
 
 // newSystem starts the kernel. The caller holds the lock.
@@ -101,8 +100,7 @@ func (s *system) executeFile(ctx context.Context, p process) error {
 	if !slices.Equal(p.args, []string{"agent", "dpu"}) {
 		return fmt.Errorf("%s: %w", p.name, errUsage)
 	}
-	config := s.machine.config
-	return dpu.Run(ctx, agentView{s}, dpu.Options{Log: config.Log.WithName("agent").WithValues("serial", config.Serial), Clock: config.AgentClock, Dial: s.dial})
+	return s.runAgent(ctx)
 }
 
 func (s *system) bash(ctx context.Context, p process) error {
@@ -134,68 +132,4 @@ func AgentStandIn() []byte {
 	}
 	data, _ := binary.Append(nil, binary.LittleEndian, header) // It fails only for types without a fixed size.
 	return append(data, "This stands in for the arm64 build of pitcrew in the lab.\n"...)
-}
-
-// View returns the current boot as an agent sees it, or nil if no OS is running.
-func (m *Machine) View() dpu.Machine {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.system == nil {
-		return nil
-	}
-	return agentView{m.system}
-}
-
-// agentView is the system as the agent sees it.
-type agentView struct{ s *system }
-
-func (v agentView) ReadFile(path string) ([]byte, error) {
-	n, err := v.s.read(path)
-	return bytes.Clone(n.data), err
-}
-
-func (v agentView) WriteFile(path string, data []byte, mode fs.FileMode) error {
-	if strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/proc/") {
-		return pathError(path, fs.ErrPermission) // No file can be made there, to take this one's place.
-	}
-	return v.s.locked(func() error { return v.s.files.put(path, data, mode, false) })
-}
-
-func (v agentView) WriteAttribute(path, value string) error {
-	return v.s.locked(func() error {
-		if _, err := v.s.files.read(path); err != nil {
-			return err
-		}
-		if !strings.HasSuffix(path, "/mac") || !isUnicast(value) {
-			return pathError(path, fs.ErrInvalid)
-		}
-		return v.s.files.write(path, []byte(value+"\n"), false)
-	})
-}
-
-func (v agentView) Mode(path string) (fs.FileMode, error) {
-	info, err := v.s.stat(path)
-	if err != nil {
-		return 0, err
-	}
-	return info.Mode(), nil
-}
-
-func (v agentView) ReadDir(path string) (names []string, err error) {
-	err = v.s.locked(func() error {
-		names, err = v.s.files.list(path)
-		return err
-	})
-	return names, err
-}
-
-func (v agentView) Run(ctx context.Context, name string, args ...string) ([]byte, error) {
-	argv := append([]string{name}, args...)
-	if err := v.s.locked(func() error {
-		v.s.history = append(v.s.history[max(0, len(v.s.history)-maxHistory+1):], strings.Join(argv, " "))
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	return v.s.output(ctx, argv)
 }

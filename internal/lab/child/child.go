@@ -61,6 +61,9 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
+// Signal sends a signal, unless the program has ended.
+func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
 // Failure waits for the program to end, and describes that with the end of its log.
 func (p *Process) Failure() error {
 	<-p.done

@@ -96,6 +96,9 @@ func (p *ControlPlane) StartCluster(ctx context.Context, options ClusterOptions)
 		return nil, err
 	}
 	p.keepUp(c.server)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clusters = append(p.clusters, c)
 	return c, nil
 }
 

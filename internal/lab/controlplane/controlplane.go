@@ -45,8 +45,11 @@ type ControlPlane struct {
 	failed context.Context
 	fail   context.CancelCauseFunc
 
+	etcd *program
+
 	mu       sync.Mutex
 	programs []*program
+	clusters []*Cluster
 	ports    []*Port
 }
 
@@ -72,7 +75,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	p := &ControlPlane{assets: assets, dir: dir, logDir: options.LogDir}
 	p.failed, p.fail = context.WithCancelCause(context.Background())
 
-	_, err = p.run("etcd", "etcd",
+	p.etcd, err = p.run("etcd", "etcd",
 		"--name=lab", "--data-dir=etcd", "--unsafe-no-fsync", "--enable-grpc-gateway=false",
 		"--logger=zap", "--log-level=warn",
 		"--listen-client-urls=unix://"+etcdSocket, "--advertise-client-urls=unix://"+etcdSocket,
@@ -118,7 +121,7 @@ func (p *ControlPlane) Stop() {
 	for _, port := range p.ports {
 		port.Release()
 	}
-	p.programs, p.ports = nil, nil
+	p.programs, p.clusters, p.ports = nil, nil, nil
 }
 
 // await repeats check until it passes, a program ends or time runs out.

@@ -19,6 +19,8 @@ type program struct {
 	process *child.Process
 	// restarts is how often it is still started again after a crash.
 	restarts int
+	// interrupted is true while it is kept down on purpose.
+	interrupted bool
 }
 
 // run starts a program whose end is the end of the control plane.
@@ -81,7 +83,7 @@ func (p *ControlPlane) ended(program *program, process *child.Process) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case program.process != process || p.Err() != nil:
+	case program.process != process || program.interrupted || p.Err() != nil:
 		return nil
 	case program.restarts == 0:
 		return process.Failure()
