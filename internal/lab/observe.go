@@ -15,11 +15,10 @@ import (
 
 // startObservers watches Nodes and pods, for the ledger and the kubelet.
 func (l *Lab) startObservers(ctx context.Context) error {
-	nodes := coreinformers.NewNodeInformer(l.core, 0, nil)
 	pods := coreinformers.NewPodInformer(l.core, metav1.NamespaceAll, 0, cache.Indexers{indexByNode: nodeOfPod})
 	l.kubelet = newKubelet(l, pods.GetIndexer())
 	return errors.Join(
-		watch(ctx, l.tasks, nodes, func(node *corev1.Node, gone bool) {
+		l.followNodes(ctx, func(node *corev1.Node, gone bool) {
 			l.recorder.setDrained(node.Name, !gone && isDrained(node))
 			if node.Labels[nicv1.PoolLabel] != "" {
 				l.kubelet.wake(node.Name) // A driver's init container watches its Node.
