@@ -1,10 +1,7 @@
 package cardscenarios
 
 import (
-	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,19 +11,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 // Each test has hosts of its own. A host's first card is a BlueField-4, and its second a BlueField-3.
@@ -46,15 +41,10 @@ const (
 	hostCount
 )
 
-// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-const asPitcrew = "PITCREW_TEST_AS_CLI"
-
 // world is the lab that all tests share.
 var world struct {
 	once sync.Once
 	err  error
-	dir  string
-	stop context.CancelFunc
 
 	lab *lab.Lab
 	// api goes to the API server, and cached is for polling.
@@ -69,45 +59,12 @@ var world struct {
 	settings sync.RWMutex
 }
 
-func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	// The tests wait on simulated hardware, so the number of cores is no guide.
-	if err := errors.Join(flag.Set("test.parallel", "16"), os.Setenv(asPitcrew, "1")); err != nil {
-		panic(err)
-	}
-	log.SetLogger(logr.Discard())
-	code := m.Run()
-	if world.lab != nil {
-		if err := world.lab.ManagerCrash(); err != nil {
-			fmt.Println("the manager crashed:", err)
-			code = 1
-		}
-		world.stop()
-		world.lab.Stop()
-	}
-	if code != 0 && world.dir != "" {
-		fmt.Println("the lab's logs are in", world.dir)
-	} else {
-		_ = os.RemoveAll(world.dir)
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 16)) }
 
 // startWorld starts the lab with all of dpu.yaml but its DPUSet and DPUNodes.
 func startWorld() error {
-	ctx, stop := context.WithCancel(context.Background())
-	world.stop = stop
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if world.dir, err = os.MkdirTemp("", "pitcrew-cards-"); err != nil {
-		return err
-	}
-	world.lab, err = lab.Start(ctx, lab.Options{
-		Dir: world.dir, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: 2 * time.Second, ManagerBinary: self, InterceptManager: killAfterWrites,
+	ctx, started, err := scenariotest.Start(lab.Options{
+		Hosts: hostCount, DPUsPerHost: 2, HardwareTime: 2 * time.Second, InterceptManager: killAfterWrites,
 		Card: func(host, card int, c *bmc.Config) {
 			if card == 0 {
 				c.Generation = redfish.BlueField4
@@ -128,6 +85,7 @@ func startWorld() error {
 	if err != nil {
 		return err
 	}
+	world.lab = started
 	options := client.Options{Scheme: kube.NewScheme()}
 	if world.api, err = client.New(world.lab.Config(), options); err != nil {
 		return err

@@ -2,8 +2,6 @@ package gpuscenarios
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,21 +9,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 const (
@@ -33,8 +29,6 @@ const (
 	fullHosts = 3
 	hostCount = 25
 
-	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-	asPitcrew = "PITCREW_TEST_AS_CLI"
 	testLabel = "lab.pitcrew.dev/test"
 )
 
@@ -42,8 +36,6 @@ const (
 var world struct {
 	once sync.Once
 	err  error
-	dir  string
-	stop context.CancelFunc
 
 	lab *lab.Lab
 	// api goes to the API server, and cached is for polling.
@@ -55,49 +47,18 @@ var world struct {
 	nextHost int
 }
 
-func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	// The tests wait on simulated hardware, so the number of cores is no guide.
-	if err := errors.Join(flag.Set("test.parallel", "32"), os.Setenv(asPitcrew, "1")); err != nil {
-		panic(err)
-	}
-	log.SetLogger(logr.Discard())
-	code := m.Run()
-	if world.lab != nil {
-		if err := world.lab.ManagerCrash(); err != nil {
-			fmt.Println("the manager crashed:", err)
-			code = 1
-		}
-		world.stop()
-		world.lab.Stop()
-	}
-	if code != 0 && world.dir != "" {
-		fmt.Println("the lab's logs are in", world.dir)
-	} else {
-		_ = os.RemoveAll(world.dir)
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 32)) }
 
 func startWorld() error {
-	ctx, stop := context.WithCancel(context.Background())
-	world.stop, world.nextHost = stop, fullHosts
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if world.dir, err = os.MkdirTemp("", "pitcrew-gpu-scenarios-"); err != nil {
-		return err
-	}
-	world.lab, err = lab.Start(ctx, lab.Options{
-		Dir: world.dir, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: 2 * time.Second, MaxUnavailable: 1,
-		ManagerBinary: self, InterceptManager: world.chaos.wrap,
+	world.nextHost = fullHosts
+	ctx, started, err := scenariotest.Start(lab.Options{
+		Hosts: hostCount, DPUsPerHost: 2, HardwareTime: 2 * time.Second, MaxUnavailable: 1,
+		InterceptManager: world.chaos.wrap,
 	})
 	if err != nil {
 		return err
 	}
+	world.lab = started
 	scheme := kube.NewScheme()
 	if world.api, err = client.New(world.lab.Config(), client.Options{Scheme: scheme}); err != nil {
 		return err

@@ -1,10 +1,7 @@
 package hostscenarios
 
 import (
-	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,15 +16,14 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 const (
@@ -38,16 +34,12 @@ const (
 
 	hostCount = 14
 	quietTime = time.Second
-	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-	asPitcrew = "PITCREW_TEST_AS_CLI"
 )
 
 // world is the lab that all tests share.
 var world struct {
 	once sync.Once
 	err  error
-	dir  string
-	stop context.CancelFunc
 
 	lab *lab.Lab
 	// api goes to the API server, and cached is for polling.
@@ -60,45 +52,14 @@ var world struct {
 }
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	// The tests wait on simulated hardware, so the number of cores is no guide.
-	if err := errors.Join(flag.Set("test.parallel", "16"), os.Setenv(asPitcrew, "1")); err != nil {
-		panic(err)
-	}
-	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	code := m.Run()
-	if world.lab != nil {
-		if err := world.lab.ManagerCrash(); err != nil {
-			fmt.Println("the manager crashed:", err)
-			code = 1
-		}
-		world.stop()
-		world.lab.Stop()
-	}
-	if code != 0 && world.dir != "" {
-		fmt.Println("the lab's logs are in", world.dir)
-	} else {
-		_ = os.RemoveAll(world.dir)
-	}
-	os.Exit(code)
+	os.Exit(scenariotest.Main(m, 16))
 }
 
 // startWorld starts the lab with all of dpu.yaml but its DPUSet.
 func startWorld() error {
-	ctx, stop := context.WithCancel(context.Background())
-	world.stop = stop
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if world.dir, err = os.MkdirTemp("", "pitcrew-hostscenarios-"); err != nil {
-		return err
-	}
-	world.lab, err = lab.Start(ctx, lab.Options{
-		Dir: world.dir, HostTrusted: true, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: time.Second, ManagerBinary: self,
+	ctx, started, err := scenariotest.Start(lab.Options{
+		HostTrusted: true, Hosts: hostCount, DPUsPerHost: 2, HardwareTime: time.Second,
 		InterceptManager:   world.manager.wrap,
 		InterceptHostAgent: func(h *lab.Host, next http.RoundTripper) http.RoundTripper { return tapOf(h).wrap(h, next) },
 		Card: func(host, card int, c *bmc.Config) {
@@ -111,6 +72,7 @@ func startWorld() error {
 	if err != nil {
 		return err
 	}
+	world.lab = started
 	options := client.Options{Scheme: kube.NewScheme()}
 	if world.api, err = client.New(world.lab.Config(), options); err != nil {
 		return err

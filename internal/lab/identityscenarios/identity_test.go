@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -24,33 +23,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	agentconfig "github.com/pitcrew/pitcrew/internal/agent/config"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/labtest"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 const (
 	patience = 4 * time.Minute
 	tick     = 100 * time.Millisecond
-	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-	asPitcrew = "PITCREW_TEST_AS_CLI"
 )
 
-func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	log.SetLogger(logr.Discard())
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 0)) }
 
 // hasty shortens an agent's pauses, so that its heartbeat comes every two seconds.
 type hasty struct{ clock.RealClock }
@@ -89,7 +79,6 @@ func TestAnAgentIsProvisionedWithASPIFFEIdentityAndDeregisteredWithItsCard(t *te
 	require.NoError(t, err)
 	self, err := os.Executable()
 	require.NoError(t, err)
-	t.Setenv(asPitcrew, "1")
 	ctx, server, k := t.Context(), startSPIRE(t), &killer{}
 	l, err := lab.Start(ctx, lab.Options{
 		Dir: t.TempDir(), Hosts: 1, HardwareTime: time.Second, ManagerBinary: self, InterceptManager: k.wrap,

@@ -1,7 +1,6 @@
 package policyscenarios
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,37 +10,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 const (
 	hostCount = 64
 	// Only the first hosts have hardware that the manifests select: a DPU, a NIC or a GPU, in every mixture that the bounds give.
 	dpuHosts, nicHosts, firstGPUHost, equipped = 6, 5, 2, 8
-
-	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-	asPitcrew = "PITCREW_TEST_AS_CLI"
 )
 
 // world is the lab that all tests share.
 var world struct {
 	once sync.Once
 	err  error
-	dir  string
-	stop context.CancelFunc
 
 	lab *lab.Lab
 	// api goes to the API server, and cached is for polling.
@@ -52,47 +44,16 @@ var world struct {
 	writes atomic.Int32
 }
 
-func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	if err := os.Setenv(asPitcrew, "1"); err != nil {
-		panic(err)
-	}
-	log.SetLogger(logr.Discard())
-	code := m.Run()
-	if world.lab != nil {
-		if err := world.lab.ManagerCrash(); err != nil {
-			fmt.Println("the manager crashed:", err)
-			code = 1
-		}
-		world.stop()
-		world.lab.Stop()
-	}
-	if code != 0 && world.dir != "" {
-		fmt.Println("the lab's logs are in", world.dir)
-	} else {
-		_ = os.RemoveAll(world.dir)
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 0)) }
 
 func startWorld() error {
-	ctx, stop := context.WithCancel(context.Background())
-	world.stop = stop
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if world.dir, err = os.MkdirTemp("", "pitcrew-policy-scenarios-"); err != nil {
-		return err
-	}
-	world.lab, err = lab.Start(ctx, lab.Options{
-		Dir: world.dir, Hosts: hostCount, Racks: 4, DPUsPerHost: 2, HardwareTime: time.Second, ManagerBinary: self, InterceptManager: intercept,
+	ctx, started, err := scenariotest.Start(lab.Options{
+		Hosts: hostCount, Racks: 4, DPUsPerHost: 2, HardwareTime: time.Second, InterceptManager: intercept,
 	})
 	if err != nil {
 		return err
 	}
+	world.lab = started
 	scheme := kube.NewScheme()
 	if err := nodemaintenance.AddToScheme(scheme); err != nil {
 		return err

@@ -1,37 +1,29 @@
 package servicescenarios
 
 import (
-	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"os"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/cli"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 const (
 	hostCount = 12
 	quietTime = 2 * time.Second
 	zoneLabel = "lab.pitcrew.dev/zone"
-
-	// asPitcrew makes the test binary stand in for pitcrew, which saves linking it.
-	asPitcrew = "PITCREW_TEST_AS_CLI"
 )
 
 // zones label the two DPUClusters.
@@ -41,8 +33,6 @@ var zones = []string{"a", "b"}
 var world struct {
 	once sync.Once
 	err  error
-	dir  string
-	stop context.CancelFunc
 
 	lab *lab.Lab
 	// api goes to the API server, and cached is for polling.
@@ -58,47 +48,15 @@ var world struct {
 	nextHost int
 }
 
-func TestMain(m *testing.M) {
-	if os.Getenv(asPitcrew) != "" {
-		os.Exit(cli.Main())
-	}
-	// The tests wait on simulated hardware, so the number of cores is no guide.
-	if err := errors.Join(flag.Set("test.parallel", "16"), os.Setenv(asPitcrew, "1")); err != nil {
-		panic(err)
-	}
-	log.SetLogger(logr.Discard())
-	code := m.Run()
-	if world.lab != nil {
-		if err := world.lab.ManagerCrash(); err != nil {
-			fmt.Println("the manager crashed:", err)
-			code = 1
-		}
-		world.stop()
-		world.lab.Stop()
-	}
-	if code != 0 && world.dir != "" {
-		fmt.Println("the lab's logs are in", world.dir)
-	} else {
-		_ = os.RemoveAll(world.dir)
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 16)) }
 
 // startWorld starts the lab with a second DPUCluster, and all of deployment.yaml but the deployment and its service.
 func startWorld() error {
-	ctx, stop := context.WithCancel(context.Background())
-	world.stop = stop
-	self, err := os.Executable()
+	ctx, started, err := scenariotest.Start(lab.Options{Hosts: hostCount, DPUClusters: len(zones), HardwareTime: 2 * time.Second})
 	if err != nil {
 		return err
 	}
-	if world.dir, err = os.MkdirTemp("", "pitcrew-services-"); err != nil {
-		return err
-	}
-	world.lab, err = lab.Start(ctx, lab.Options{Dir: world.dir, Hosts: hostCount, DPUClusters: len(zones), HardwareTime: 2 * time.Second, ManagerBinary: self})
-	if err != nil {
-		return err
-	}
+	world.lab = started
 	options := client.Options{Scheme: kube.NewScheme()}
 	if world.api, err = client.New(world.lab.Config(), options); err != nil {
 		return err
