@@ -17,6 +17,7 @@ import (
 	"github.com/pitcrew/pitcrew/internal/dataplane/catalog"
 	"github.com/pitcrew/pitcrew/internal/dataplane/input"
 	"github.com/pitcrew/pitcrew/internal/dataplane/job"
+	"github.com/pitcrew/pitcrew/internal/dataplane/rollout"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -54,13 +55,13 @@ func (g certGroup) secretName(host dataplanev1.NamedNode) string {
 	return "cert-" + g.certificateName(host)
 }
 
-// certGroups returns what a run's services need.
-func certGroups(set *nodeSet, run *dataplanev1.Run, services catalog.Catalog) ([]certGroup, error) {
+// certGroups returns what the services of these steps need on a NodeSet's hosts.
+func certGroups(set *nodeSet, steps []dataplanev1.Step, services catalog.Catalog) ([]certGroup, error) {
 	if !set.TLS() || len(set.Spec.Nodes) == 0 {
 		return nil, nil
 	}
 	var groups []certGroup
-	for _, step := range run.Steps {
+	for _, step := range steps {
 		owner, err := services.CertOwner(step.Service)
 		if err != nil {
 			return nil, err
@@ -112,7 +113,7 @@ func (g certGroup) spec(host dataplanev1.NamedNode, issuer string) (certificateS
 func (p *pass) issueCertificates(ctx context.Context, runs []dataplanev1.Run) (input.Hashes, error) {
 	var groups []certGroup
 	for i := range runs {
-		more, err := certGroups(p.source.NodeSets[runs[i].NodeSet], &runs[i], p.source.Services)
+		more, err := certGroups(p.source.NodeSets[runs[i].NodeSet], rollout.Reaching(&runs[i], runs), p.source.Services)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	dataplanev1 "github.com/pitcrew/pitcrew/api/dataplane/v1beta1"
@@ -154,6 +155,14 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		} else if err != nil {
 			trouble(task.Run.NodeSet, task.Service(), err)
+		}
+	}
+	for _, task := range r.Tasks() {
+		if err := p.unplaced(ctx, task); isWait(err) {
+			trouble(task.Run.NodeSet, task.Service(), err)
+		} else if err != nil {
+			// The run goes on without the explanation.
+			log.FromContext(ctx).Error(err, "Cannot look at the runner's pod")
 		}
 	}
 	p.comeBackIn(r.Gather())

@@ -100,7 +100,7 @@ func (s Source) Build(name string, task rollout.Task) (*batchv1.Job, input.Hashe
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &builder{Source: s, task: task, service: service, set: s.NodeSets[task.Run.NodeSet], hashes: input.Hashes{}, mountedCerts: map[string]string{}}
+	b := &builder{Source: s, task: task, service: service, set: s.NodeSets[task.Run.NodeSet], hashes: input.Hashes{}, mountedCerts: map[string]certFolder{}}
 	reach := []string{task.Run.NodeSet}
 	if b.global() {
 		reach = slices.Compact(slices.Sorted(slices.Values(d.Spec.NodeSets)))
@@ -161,8 +161,8 @@ type builder struct {
 	volumes []corev1.Volume
 	mounts  []corev1.VolumeMount
 	hashes  input.Hashes
-	// mountedCerts has the service whose certificates are in each folder.
-	mountedCerts map[string]string
+	// mountedCerts goes by path.
+	mountedCerts map[string]certFolder
 }
 
 func (b *builder) global() bool { return b.task.Run.Steps[b.task.Step].Global }

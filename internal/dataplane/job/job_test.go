@@ -169,3 +169,24 @@ func TestAPlaybookAsPeopleSaveItIsOneDocument(t *testing.T) {
 		assert.Equal(t, "\n"+want+play+"\n\n", container.Env[0].Value, "%q", before)
 	}
 }
+
+func TestAGlobalServicesCertificatesReachEveryNodeSet(t *testing.T) {
+	s, task := source(t, "", "", "playbook: p, deployOnAllNodeSets: true, addCertMounts: true, tlsCerts: {web: {contents: [dnsnames]}}")
+	s.NodeSets["a"].Spec.Nodes = s.NodeSets["b"].Spec.Nodes
+	s.Services["install"] = decode[catalog.Service](t, "{metadata: {name: install}, spec: {playbook: p, addCertMounts: true}}")
+	other := dataplanev1.Run{NodeSet: "a", Steps: []dataplanev1.Step{{Service: "install"}}}
+	s.Deployment.Status.Progress = &dataplanev1.Progress{Runs: []dataplanev1.Run{*task.Run, other}}
+	secrets := func(task rollout.Task) (names []string) {
+		job, _ := build(t, s, task)
+		for _, volume := range job.Spec.Template.Spec.Volumes {
+			if volume.Projected != nil {
+				for _, source := range volume.Projected.Sources {
+					names = append(names, source.Secret.Name)
+				}
+			}
+		}
+		return names
+	}
+	assert.Equal(t, []string{"b-svc-web-certs-0", "a-svc-web-certs-0"}, secrets(task))
+	assert.Equal(t, []string{"a-svc-web-certs-0"}, secrets(rollout.Task{Run: &other}), "the other NodeSet installs them too")
+}

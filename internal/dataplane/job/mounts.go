@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -20,18 +19,7 @@ import (
 const (
 	configsDir = "/var/lib/openstack/configs"
 	caCertsDir = "/var/lib/openstack/cacerts"
-	certsDir   = "/var/lib/openstack/certs"
-
-	// SecretCountLabel says, on each Secret of a service's certificates, how many there are.
-	SecretCountLabel = "numberOfSecrets"
-	// SecretNumberLabel counts them from zero.
-	SecretNumberLabel = "secretNumber"
 )
-
-// CertsSecretName returns the name of one of the Secrets into which a service's certificates are packed.
-func CertsSecretName(nodeSet, service, key string, number int) string {
-	return fmt.Sprintf("%s-%s-%s-certs-%d", nodeSet, service, key, number)
-}
 
 func (b *builder) mountAll(reach []string) error {
 	for i, name := range reach {
@@ -48,10 +36,8 @@ func (b *builder) mountAll(reach []string) error {
 		return err
 	}
 	if b.service.Spec.AddCertMounts {
-		for _, step := range b.task.Run.Steps {
-			if err := b.mountCerts(step); err != nil {
-				return err
-			}
+		if err := b.mountAllCerts(); err != nil {
+			return err
 		}
 	}
 	for _, extra := range b.set.Spec.NodeTemplate.ExtraMounts {
@@ -140,42 +126,5 @@ func (b *builder) mountCAs(service *catalog.Service) error {
 		return fmt.Errorf("spec.caCerts of service %s: %w", service.Name, err)
 	}
 	b.mount(b.volume("cacerts", corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}), at, "")
-	return nil
-}
-
-// mountCerts adds the certificates and the CAs of one of the run's services. Its own CAs win over borrowed ones.
-func (b *builder) mountCerts(step dataplanev1.Step) error {
-	owner, err := b.Services.CertOwner(step.Service)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(b.mountCAs(b.Services[step.Service]), b.mountCAs(owner)); err != nil {
-		return err
-	}
-	if !b.set.TLS() || len(b.set.Spec.Nodes) == 0 {
-		return nil
-	}
-	for _, key := range slices.Sorted(maps.Keys(owner.Spec.TLSCerts)) {
-		at := path.Join(certsDir, cmp.Or(owner.Spec.TLSCerts[key].EDPMRoleServiceName, owner.Type()), key)
-		if b.mountedCerts[at] == owner.Name {
-			continue // Two services share them.
-		}
-		b.mountedCerts[at] = owner.Name
-		projected := &corev1.ProjectedVolumeSource{}
-		for number, count := 0, 1; number < count; number++ {
-			ref := input.Ref{Secret: true, Name: CertsSecretName(b.set.Name, owner.Name, key, number)}
-			data, err := b.Read.Need(ref, false)
-			if err != nil {
-				return fmt.Errorf("the certificates of service %s: %w", owner.Name, err)
-			}
-			if count, err = strconv.Atoi(data.Labels[SecretCountLabel]); err != nil {
-				return fmt.Errorf("%s has no number in its label %s", ref, SecretCountLabel)
-			}
-			b.hashes[ref] = data.Hash
-			projected.Sources = append(projected.Sources,
-				corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name}}})
-		}
-		b.mount(b.volume("certs", corev1.VolumeSource{Projected: projected}), at, "")
-	}
 	return nil
 }

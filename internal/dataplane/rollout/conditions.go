@@ -154,6 +154,10 @@ func (r *Rollout) Report(troubles []Trouble) {
 		deployment = Unmet(dataplanev1.ConditionDeploymentReady, dataplanev1.ReasonRequested, InProgress)
 		if done, all := r.Counts(); all > 0 {
 			deployment.Message += fmt.Sprintf(": %d of %d hosts are done", done, all)
+			// Hosts may be down meanwhile, so the summary says what a coordinated run waits for.
+			if len(troubles) > 0 {
+				deployment.Message += "; " + troubles[0].Message
+			}
 		}
 	}
 	Waiting(r.Deployment, r.Now, Met(dataplanev1.ConditionInputReady, InputComplete), deployment)

@@ -254,3 +254,13 @@ func TestNoHostIsStoppedForARunThatLacksAnInput(t *testing.T) {
 	assert.Empty(t, s.jobNames())
 	s.awaitRelease(s.hosts(1)...)
 }
+
+func TestABatchWhoseRunnerFitsNowhereSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.create(s.nodeSet("set", s.services("one"), s.hosts(1)...))
+	s.coordinate("d", dataplanev1.DeploymentSpec{NodeSets: []string{"set"}, AnsibleJobNodeSelector: map[string]string{"on": "no-node"}}, "1")
+	d := s.deploymentIs("d", "Requested", "no Node can take the runner of Job one-d-set-1")
+	require.NoError(t, world.api.Delete(t.Context(), d))
+	s.awaitRelease(s.hosts(1)...)
+}
