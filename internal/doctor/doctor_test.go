@@ -141,6 +141,11 @@ func TestEachFaultOfAnInstallationIsNamed(t *testing.T) {
 
 	patch(manager, `{"metadata":{"annotations":{"`+fleet.FamiliesAnnotation+`":"dpu,nic"}}}`)
 	await(t, cluster, map[string]string{"crds": "ok: .*families: dpu, nic$", "permissions": "ok", "other-operators": "ok"})
+
+	// This is how Kubernetes 1.30 stores it.
+	chains := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "servicechains.svc.dpu.nvidia.com"}}
+	require.NoError(t, c.Patch(ctx, chains, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"remove","path":"/spec/versions/0/selectableFields"}]`))))
+	await(t, cluster, map[string]string{"crds": `warning: .* by field: ServiceChain \(family dpu\)$`})
 }
 
 func TestWhatTheUserMayNotSeeIsSkippedAndAnAbsentClusterFails(t *testing.T) {

@@ -100,7 +100,7 @@ func (e *examination) crds(ctx context.Context) (Check, error) {
 		return Check{}, err
 	}
 	wanted = slices.DeleteFunc(wanted, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return !e.serves(crd.Spec.Group) })
-	var absent, lacking []string
+	var absent, lacking, unselectable []string
 	for _, want := range wanted {
 		have, err := kube.Find[apiextensionsv1.CustomResourceDefinition](ctx, e.client, "", want.Name)
 		switch {
@@ -116,6 +116,11 @@ func (e *examination) crds(ctx context.Context) (Check, error) {
 			} else if schema, _ := apihelpers.GetSchemaForVersion(have, version.Name); schema != nil {
 				lacking = append(lacking, missingFields(want.Spec.Names.Kind+" ", version.Schema.OpenAPIV3Schema, schema.OpenAPIV3Schema)...)
 			}
+			if len(version.SelectableFields) > 0 && !slices.ContainsFunc(have.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+				return v.Name == version.Name && len(v.SelectableFields) > 0
+			}) {
+				unselectable = append(unselectable, fmt.Sprintf("%s (family %s)", want.Spec.Names.Kind, config.FamilyOf(want.Spec.Group)))
+			}
 		}
 	}
 	switch {
@@ -123,6 +128,10 @@ func (e *examination) crds(ctx context.Context) (Check, error) {
 		return verdict(Failed, reinstall, "not served: %s", kube.Some(absent)), nil
 	case len(lacking) > 0:
 		return verdict(Failed, "The CRDs are a vendor's, or older than this program, and the API server drops what they lack. "+reinstall, "fields are missing: %s", kube.Some(lacking)), nil
+	case len(unselectable) > 0:
+		// Kubernetes 1.30 drops selectableFields from a CRD without a word.
+		return verdict(Warning, "Chains and storage need Kubernetes 1.31 or later, here and in DPU clusters; the rest works without. After an upgrade, run pitcrew install again.",
+			"these cannot be selected by field: %s", kube.Some(unselectable)), nil
 	}
 	return ok("%d are served with every field; families: %s", len(wanted), cmp.Or(e.families.String(), "none")), nil
 }
