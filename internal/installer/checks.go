@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	storagev1 "github.com/pitcrew/pitcrew/api/storage/v1alpha1"
@@ -17,6 +20,9 @@ import (
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
+
+// csiController is the Deployment that the chart has with csi.enabled.
+const csiController = "pitcrew-csi-controller"
 
 type crd = apiextensionsv1.CustomResourceDefinition
 
@@ -34,7 +40,7 @@ func (i *Installer) BeforeInstall(ctx context.Context, scope Scope) error {
 			off = append(off, definition)
 		}
 	}
-	return errors.Join(live.Guard(ctx, i.config, on), i.checkRivals(ctx, scope), i.checkOrphans(ctx, off))
+	return errors.Join(live.Guard(ctx, i.config, on), i.checkRivals(ctx, scope), i.checkOrphans(ctx, off), i.checkCSIStays(ctx, scope))
 }
 
 func (i *Installer) checkRivals(ctx context.Context, scope Scope) error {
@@ -70,6 +76,19 @@ func (i *Installer) checkOrphans(ctx context.Context, off []*crd) error {
 	return nil
 }
 
+// checkCSIStays makes checkAttachments' check if an upgrade would remove the CSI driver.
+func (i *Installer) checkCSIStays(ctx context.Context, scope Scope) error {
+	if scope.CSI {
+		return nil
+	}
+	// The chart's hook may list Deployments, but not get them.
+	var drivers appsv1.DeploymentList
+	if err := i.client.List(ctx, &drivers, client.InNamespace(scope.Namespace), client.MatchingFields{metav1.ObjectNameField: csiController}); err != nil {
+		return fmt.Errorf("looking for the CSI driver: %w", err)
+	}
+	return i.checkAttachments(ctx, Scope{CSI: len(drivers.Items) > 0})
+}
+
 // checkAttachments refuses to take the CSI driver from under volumes that are in use.
 func (i *Installer) checkAttachments(ctx context.Context, scope Scope) error {
 	if !scope.CSI {
@@ -84,7 +103,7 @@ func (i *Installer) checkAttachments(ctx context.Context, scope Scope) error {
 		names = append(names, attachment.Namespace+"/"+attachment.Name)
 	}
 	if len(names) > 0 {
-		return fmt.Errorf("the CSI driver goes with the chart, and these DPUVolumeAttachments could then not be unmounted: %s", kube.Some(names))
+		return fmt.Errorf("the CSI driver would be removed, and these DPUVolumeAttachments could then not be unmounted: %s", kube.Some(names))
 	}
 	return nil
 }

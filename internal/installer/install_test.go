@@ -269,6 +269,7 @@ func (s *site) uninstall(t *testing.T) {
 	deployment := &appsv1.Deployment{ObjectMeta: named(home, "pitcrew")}
 	attachment := s.create(t, `{apiVersion: storage.dpu.nvidia.com/v1alpha1, kind: DPUVolumeAttachment, metadata: {namespace: default, name: disk},
   spec: {dpuNodeName: worker, dpuVolumeName: disk, functionType: vf, hotplugFunction: false}}`)
+	s.run(t, "install --set csi.enabled=false", "DPUVolumeAttachments could then not be unmounted: default/disk")
 	s.run(t, "uninstall", "DPUVolumeAttachments could then not be unmounted: default/disk")
 	require.NoError(t, s.Delete(t.Context(), attachment))
 	s.run(t, "uninstall --timeout 2s", "gave up after 2s waiting for", "--force")
