@@ -53,7 +53,7 @@ func (r *deploymentReconciler) lastOutput(ctx context.Context, j *batchv1.Job) (
 	if err != nil || len(list.Items) == 0 {
 		return "", err
 	}
-	last := slices.MaxFunc(list.Items, func(a, b corev1.Pod) int { return byAge(&a, &b) })
+	last := slices.MaxFunc(list.Items, func(a, b corev1.Pod) int { return kube.ByAge(&a, &b) })
 	name, message := j.Spec.Template.Spec.Containers[0].Name, ""
 	for _, container := range last.Status.ContainerStatuses {
 		if container.Name == name && container.State.Terminated != nil {

@@ -156,10 +156,10 @@ func (p *nodeSetPass) validate(ctx context.Context) error {
 	if err := p.Cache.List(ctx, &others, client.InNamespace(p.set.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	slices.SortFunc(others.Items, func(a, b nodeSet) int { return byAge(&a, &b) })
+	slices.SortFunc(others.Items, func(a, b nodeSet) int { return kube.ByAge(&a, &b) })
 	problems := p.set.Validate()
 	for i := range others.Items {
-		if other := &others.Items[i]; byAge(other, p.set) < 0 {
+		if other := &others.Items[i]; kube.ByAge(other, p.set) < 0 {
 			problems = append(problems, p.set.Overlaps(other)...)
 		}
 	}

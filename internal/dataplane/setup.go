@@ -15,12 +15,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -88,7 +86,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 
 func (s *shared) setupNodeSets(mgr manager.Manager) error {
 	where := func(concerns func(*nodeSet, client.Object) bool) handler.EventHandler {
-		return soon(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+		return kube.Gathered(gather, func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
 			var list dataplanev1.OpenStackDataPlaneNodeSetList
 			s.listFor(ctx, object, &list)
 			for i := range list.Items {
@@ -135,7 +133,7 @@ func reads(set *nodeSet, object client.Object) bool {
 func (s *shared) setupDeployments(mgr manager.Manager, core corev1client.CoreV1Interface) error {
 	r := &deploymentReconciler{shared: s, core: core}
 	// A run that is going well needs to hear only of its Jobs and its hosts.
-	waiting := soon(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	waiting := kube.Gathered(gather, func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
 		var list dataplanev1.OpenStackDataPlaneDeploymentList
 		s.listFor(ctx, object, &list)
 		for i := range list.Items {
@@ -154,8 +152,8 @@ func (s *shared) setupDeployments(mgr manager.Manager, core corev1client.CoreV1I
 		For(&deployment{}).
 		Owns(&batchv1.Job{}).
 		WatchesRawSource(&r.diagnoses).
-		Watches(&maintenancev1.HostMaintenance{}, soon(requestors)).
-		Watches(&corev1.Node{}, soon(func(ctx context.Context, node client.Object) []reconcile.Request {
+		Watches(&maintenancev1.HostMaintenance{}, kube.Gathered(gather, requestors)).
+		Watches(&corev1.Node{}, kube.Gathered(gather, func(ctx context.Context, node client.Object) []reconcile.Request {
 			if host, _ := kube.Find[maintenancev1.HostMaintenance](ctx, s.Cache, "", node.GetName()); host != nil {
 				return requestors(ctx, host)
 			}
@@ -180,23 +178,6 @@ func (s *shared) setupDeployments(mgr manager.Manager, core corev1client.CoreV1I
 func (s *shared) listFor(ctx context.Context, object client.Object, list client.ObjectList) {
 	if err := s.Cache.List(ctx, list, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list the objects that an event concerns")
-	}
-}
-
-// soon enqueues what an event concerns after a moment.
-func soon(concerned handler.MapFunc) handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	enqueue := func(ctx context.Context, q queue, objects ...client.Object) {
-		for _, object := range objects {
-			for _, request := range concerned(ctx, object) {
-				q.AddAfter(request, gather)
-			}
-		}
-	}
-	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { enqueue(ctx, q, e.ObjectOld, e.ObjectNew) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
 	}
 }
 

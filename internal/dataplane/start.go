@@ -64,11 +64,11 @@ func (p *pass) mayStart(ctx context.Context, reader client.Reader) error {
 	if other := holder(p.d, others.Items); other != nil {
 		return queuedError{fmt.Errorf("%s %s is running on NodeSet %s", dataplanev1.KindDeployment, other.Name, sharedNodeSet(p.d, other))}
 	}
-	slices.SortFunc(others.Items, func(a, b deployment) int { return byAge(&a, &b) })
+	slices.SortFunc(others.Items, func(a, b deployment) int { return kube.ByAge(&a, &b) })
 	for i := range others.Items {
 		// One that is stuck on its inputs lets others pass.
 		other := &others.Items[i]
-		if byAge(other, p.d) < 0 && !other.Ended() && other.DeletionTimestamp == nil && sharedNodeSet(p.d, other) != "" &&
+		if kube.ByAge(other, p.d) < 0 && !other.Ended() && other.DeletionTimestamp == nil && sharedNodeSet(p.d, other) != "" &&
 			p.setUp(other) == nil && other.Status.Conditions.Get(dataplanev1.ConditionInputReady).Reason != dataplanev1.ReasonError {
 			return queuedError{fmt.Errorf("%s %s is ahead on NodeSet %s", dataplanev1.KindDeployment, other.Name, sharedNodeSet(p.d, other))}
 		}
@@ -91,10 +91,6 @@ func (p *pass) setUp(d *deployment) error {
 		}
 	}
 	return nil
-}
-
-func byAge(a, b metav1.Object) int {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
 }
 
 func sharedNodeSet(a, b *deployment) string {

@@ -19,8 +19,8 @@ type HostSettings struct {
 	DNSPolicy corev1.DNSPolicy
 }
 
-// HostSettingsOf reads a config, which may be nil. It returns nil unless the mode is host-trusted.
-func HostSettingsOf(config *operatorv1.DPFOperatorConfig) *HostSettings {
+// hostSettingsOf reads a config, which may be nil. It returns nil unless the mode is host-trusted.
+func hostSettingsOf(config *operatorv1.DPFOperatorConfig) *HostSettings {
 	if config == nil || config.Spec.DeploymentMode != operatorv1.DeploymentModeHostTrusted {
 		return nil
 	}

@@ -74,7 +74,7 @@ func SettingsOf(config *operatorv1.DPFOperatorConfig) Settings {
 	if overrides.KubernetesAPIServerVIP != "" && overrides.KubernetesAPIServerPort != nil {
 		s.APIServer = "https://" + net.JoinHostPort(overrides.KubernetesAPIServerVIP, strconv.Itoa(int(*overrides.KubernetesAPIServerPort)))
 	}
-	if s.Host = HostSettingsOf(config); s.Host != nil {
+	if s.Host = hostSettingsOf(config); s.Host != nil {
 		if given := provisioning.Registry; given == nil || cmp.Or(given.LoadBalancerAddress, given.Address) == "" {
 			// This is the chart's Service, which a host's agent can look up.
 			s.Registry = "pitcrew-images." + config.Namespace + ".svc:8080"

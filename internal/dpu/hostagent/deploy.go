@@ -117,9 +117,9 @@ func (h *host) keepPod(ctx context.Context) error {
 			h.again = kube.Sooner(h.again, young)
 			return nil
 		}
-		return h.delete(ctx, pod)
+		return kube.Delete(ctx, h.Direct, pod)
 	case h.outdated() && (!podRuns(pod) || (!h.inStop() && !h.flashing())):
-		return h.delete(ctx, pod)
+		return kube.Delete(ctx, h.Direct, pod)
 	}
 	return nil
 }
@@ -187,22 +187,15 @@ func (h *host) wantedPod() *corev1.Pod {
 func (h *host) withdraw(ctx context.Context) error {
 	var errs []error
 	if h.pod != nil {
-		errs = append(errs, h.delete(ctx, h.pod))
+		errs = append(errs, kube.Delete(ctx, h.Direct, h.pod))
 	}
 	key := client.ObjectKey{Namespace: h.Namespace, Name: provisioningv1.HostAgentName(h.name)}
 	for _, object := range []client.Object{&corev1.Secret{}, &rbacv1.RoleBinding{}, &rbacv1.Role{}, &corev1.ServiceAccount{}} {
 		err := h.applier.Get(ctx, key, object)
 		if err == nil {
-			err = h.delete(ctx, object)
+			err = kube.Delete(ctx, h.Direct, object)
 		}
 		errs = append(errs, client.IgnoreNotFound(err))
 	}
 	return errors.Join(errs...)
-}
-
-func (h *host) delete(ctx context.Context, object client.Object) error {
-	if object.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	return client.IgnoreNotFound(h.Direct.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}))
 }

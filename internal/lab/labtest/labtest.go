@@ -80,27 +80,12 @@ func start(ctx context.Context) error {
 // beside Cluster, without CRDs or controllers. Calls with one name share one server.
 func DPUCluster(t testing.TB, name string) *rest.Config {
 	t.Helper()
-	return further(t, controlplane.ClusterOptions{Name: name})
-}
-
-// DPUClusterWithControllers is DPUCluster with a controller manager and a scheduler.
-func DPUClusterWithControllers(t testing.TB, name string) *rest.Config {
-	t.Helper()
-	return further(t, controlplane.ClusterOptions{Name: name, Controllers: true})
-}
-
-func further(t testing.TB, options controlplane.ClusterOptions) *rest.Config {
-	t.Helper()
 	Cluster(t)
-	entry, _ := shared.further.LoadOrStore(options.Name, sync.OnceValues(func() (*controlplane.Cluster, error) {
-		cluster, err := shared.plane.StartCluster(context.Background(), options)
-		if err == nil && options.Controllers {
-			err = cluster.StartControllers(context.Background())
-		}
-		return cluster, err
+	entry, _ := shared.further.LoadOrStore(name, sync.OnceValues(func() (*controlplane.Cluster, error) {
+		return shared.plane.StartCluster(context.Background(), controlplane.ClusterOptions{Name: name})
 	}))
 	cluster, err := entry.(func() (*controlplane.Cluster, error))()
-	require.NoError(t, err, "starting cluster %s", options.Name)
+	require.NoError(t, err, "starting cluster %s", name)
 	return cluster.Config()
 }
 
