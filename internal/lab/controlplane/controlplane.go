@@ -36,11 +36,14 @@ type Options struct {
 	LogDir string
 	// Progress is told about the build of Kubernetes, if one is needed.
 	Progress io.Writer
+	// Roomy gives each API server the memory for tens of thousands of objects.
+	Roomy bool
 }
 
 // ControlPlane is an etcd and the clusters that are stored in it.
 type ControlPlane struct {
 	assets, dir, logDir string
+	roomy               bool
 	// failed is cancelled, with the cause, once a program has ended for good.
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -72,12 +75,12 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(options.LogDir, 0o700)); err != nil {
 		return nil, err
 	}
-	p := &ControlPlane{assets: assets, dir: dir, logDir: options.LogDir}
+	p := &ControlPlane{assets: assets, dir: dir, logDir: options.LogDir, roomy: options.Roomy}
 	p.failed, p.fail = context.WithCancelCause(context.Background())
 
 	p.etcd, err = p.run("etcd", "etcd",
 		"--name=lab", "--data-dir=etcd", "--unsafe-no-fsync", "--enable-grpc-gateway=false",
-		"--logger=zap", "--log-level=warn",
+		"--quota-backend-bytes=8589934592", "--logger=zap", "--log-level=warn",
 		"--listen-client-urls=unix://"+etcdSocket, "--advertise-client-urls=unix://"+etcdSocket,
 		"--listen-peer-urls=unix://"+etcdPeerSocket, "--initial-advertise-peer-urls=unix://"+etcdPeerSocket,
 		"--initial-cluster=lab=unix://"+etcdPeerSocket,

@@ -64,6 +64,8 @@ func (p *ControlPlane) launch(program *program) error {
 	if program.binary != "kube-apiserver" {
 		// These mostly pass messages between goroutines, which costs less on one thread.
 		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	} else if p.roomy {
+		cmd.Env = append(cmd.Env, "GOMEMLIMIT=6GiB") // The last value counts.
 	}
 	process, err := child.Start(program.name, filepath.Join(p.logDir, program.name+".log"), cmd)
 	if err != nil {
