@@ -20,9 +20,10 @@ const (
 	Reachable   EventKind = "reachable"
 	// RebootBegun finds the host and its cards switched off.
 	RebootBegun EventKind = "reboot-begun"
-	// FlashBegun wipes a card. Flashed or FlashCut follows, unless the image never arrives whole.
-	FlashBegun EventKind = "flash-begun"
-	Flashed    EventKind = "flashed"
+	// FlashBegun wipes a card. If the image arrives whole, InstallBegun follows, and then Flashed.
+	FlashBegun   EventKind = "flash-begun"
+	InstallBegun EventKind = "install-begun"
+	Flashed      EventKind = "flashed"
 	// FlashCut is a reset of the card, or another flash, that spoils an installation.
 	FlashCut EventKind = "flash-cut"
 	// ManagerEnded has no host. It is recorded whether or not the lab killed the manager.

@@ -104,6 +104,10 @@ func (r *recorder) flashBegun(host string, card int) {
 	})
 }
 
+func (r *recorder) installBegun(host string, card int) {
+	r.record(host, func(h *hostEntry) { h.tell(Event{Kind: InstallBegun, Card: card}) })
+}
+
 func (r *recorder) flashCut(host string, card int) {
 	r.record(host, func(h *hostEntry) {
 		h.cutFlash(card)

@@ -52,6 +52,8 @@ type Config struct {
 
 	// OnFlashBegun fires when a transfer wipes the old OS.
 	OnFlashBegun func()
+	// OnInstallBegun fires when the image has arrived whole.
+	OnInstallBegun func()
 	// OnFlashed fires when an install completes.
 	OnFlashed func(bfb.Info)
 	// OnFlashCut fires when an install is interrupted, which leaves no OS.
@@ -154,6 +156,7 @@ func (m *Machine) beginInstall(image bfb.Info, bfcfg []byte, volume map[string][
 			return
 		}
 		m.flash = installing
+		m.notify(m.config.OnInstallBegun)
 		done := time.Now().Add(m.config.InstallTime)
 		m.begin(func(ctx context.Context) { m.install(ctx, image, bfcfg, volume, done) })
 	})
