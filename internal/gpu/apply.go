@@ -79,15 +79,6 @@ func (p *pass) apply(ctx context.Context) applied {
 	return result
 }
 
-// remove deletes a cached object, and not a later one of its name.
-func (p *pass) remove(ctx context.Context, object client.Object) error {
-	if object.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	doomed, _ := object.DeepCopyObject().(client.Object)
-	return client.IgnoreNotFound(p.Direct.Delete(ctx, doomed, client.Preconditions{UID: new(object.GetUID())}))
-}
-
 // syncAccounts applies the ServiceAccounts and their rights. An account's name is fixed,
 // so all the DeviceConfigs of the namespace own it, and it goes with the last of them.
 func (p *pass) syncAccounts(ctx context.Context, accounts map[string][]rbacv1.PolicyRule, openShift bool) error {

@@ -275,7 +275,7 @@ func (p *pass) syncWorker(ctx context.Context, plan *nodePlan) error {
 	worker := p.worker(plan.node)
 	switch {
 	case worker != nil && !vfio.Does(worker, plan.binding):
-		return p.remove(ctx, worker)
+		return kube.Delete(ctx, p.Direct, worker)
 	case worker != nil || plan.binding.Action == "":
 		return nil
 	}

@@ -6,20 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
-	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/nic/stack"
 	"github.com/pitcrew/pitcrew/internal/nic/upgrade"
@@ -32,8 +28,6 @@ const (
 	// openShiftLabel is on every node of an OpenShift cluster.
 	openShiftLabel = "node.openshift.io/os_id"
 )
-
-var definitions = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) { return thirdparty.CRDs() })
 
 // policyReconciler keeps the components applied. It never runs twice at once.
 type policyReconciler struct {
@@ -200,7 +194,7 @@ func (p *pass) applyComponent(ctx context.Context, c *stack.Component) (standing
 	if err := p.validate(c); err != nil {
 		return standing{}, err
 	}
-	if err := p.ensureCRDs(ctx, c.CRDGroups); err != nil {
+	if err := p.applier.EnsureCRDs(ctx, p.Cache, c.CRDGroups); err != nil {
 		return standing{}, err
 	}
 	site := p.site()
@@ -224,28 +218,6 @@ func (p *pass) applyComponent(ctx context.Context, c *stack.Component) (standing
 		}
 	}
 	return standing{state: nicv1.StateReady}, err
-}
-
-// ensureCRDs installs the definitions that are missing, and updates those that it installed. They have no owner.
-func (p *pass) ensureCRDs(ctx context.Context, groups []string) error {
-	crds, err := definitions()
-	if err != nil {
-		return err
-	}
-	for _, crd := range crds {
-		if !slices.Contains(groups, crd.Spec.Group) {
-			continue
-		}
-		existing := metadataOf(crd.APIVersion, crd.Kind)
-		err := p.Cache.Get(ctx, client.ObjectKeyFromObject(crd), existing)
-		if apierrors.IsNotFound(err) || (err == nil && existing.Labels[workload.StackLabel] == stackName) {
-			_, err = p.applier.Apply(ctx, crd)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p *pass) webhookCertificate(ctx context.Context) (stack.Certificate, error) {

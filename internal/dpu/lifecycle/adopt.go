@@ -13,15 +13,10 @@ import (
 
 // This file takes over a DPU from DPF's provisioning controller.
 
-// Inherited reports whether DPF has worked on a DPU, and this controller not yet: it records its progress with every phase.
-func Inherited(dpu *provisioningv1.DPU) bool {
-	return dpu.Status.Progress == nil && dpu.Status.Phase != "" && dpu.Status.Phase != provisioningv1.DPUInitializing
-}
-
 // GivenUp reports whether DPF left a DPU in Error before it was installed. There that lasts
 // until the DPU is deleted, and so it does here: another try would be a stop that nobody asked for.
 func GivenUp(dpu *provisioningv1.DPU) bool {
-	return Inherited(dpu) && dpu.Status.Phase == provisioningv1.DPUError && dpu.DeletionTimestamp == nil &&
+	return kube.InheritedDPU(dpu) && dpu.Status.Phase == provisioningv1.DPUError && dpu.DeletionTimestamp == nil &&
 		!InService(dpu) && !relabelling(dpu) && !Skipped(dpu)
 }
 
@@ -32,7 +27,7 @@ func (v *visit) reportGivenUp(ctx context.Context) error {
 
 // adopt gives an inherited DPU its progress, in memory. It reports false if that has to wait for the DPU's cluster, whose connection wakes it.
 func (v *visit) adopt() bool {
-	if !Inherited(v.dpu) {
+	if !kube.InheritedDPU(v.dpu) {
 		return true
 	}
 	nodeLabels := v.dpu.Spec.Cluster.NodeLabels

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 func leftByDPF(phase provisioningv1.DPUPhase) *provisioningv1.DPU {
@@ -19,9 +20,9 @@ func leftByDPF(phase provisioningv1.DPUPhase) *provisioningv1.DPU {
 func TestAnInheritedDPUInServiceNeedsNoStop(t *testing.T) {
 	for _, phase := range []provisioningv1.DPUPhase{provisioningv1.DPUReady, provisioningv1.DPUNodeEffectRemoval} {
 		dpu := leftByDPF(phase)
-		assert.True(t, Inherited(dpu))
+		assert.True(t, kube.InheritedDPU(dpu))
 		adopt(dpu, dpu.Spec.Cluster.NodeLabels)
-		assert.False(t, Inherited(dpu))
+		assert.False(t, kube.InheritedDPU(dpu))
 		assert.Equal(t, provisioningv1.DPUReady, dpu.Status.Phase)
 		assert.False(t, LabelsPending(dpu))
 		assert.True(t, Touched(dpu), "its Node must leave the cluster with it")
@@ -46,7 +47,7 @@ func TestAnInheritedDPUThatWasNotInstalledBeginsAgain(t *testing.T) {
 		assert.Empty(t, dpu.Status.RedfishTaskID)
 		assert.False(t, Touched(dpu))
 	}
-	assert.False(t, Inherited(leftByDPF(provisioningv1.DPUInitializing)))
+	assert.False(t, kube.InheritedDPU(leftByDPF(provisioningv1.DPUInitializing)))
 }
 
 func TestADPUThatDPFLeftInErrorIsNotFlashedUnasked(t *testing.T) {

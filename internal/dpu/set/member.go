@@ -1,7 +1,6 @@
 package set
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -56,7 +55,7 @@ func (r *members) Reconcile(ctx context.Context, request reconcile.Request) (rec
 		err = m.create(ctx)
 	case m.dpu.DeletionTimestamp != nil:
 		err = m.reportDeletion(ctx)
-	case lifecycle.Inherited(m.dpu) && !lifecycle.GivenUp(m.dpu): // Its controller must first record what the card has.
+	case kube.InheritedDPU(m.dpu) && !lifecycle.GivenUp(m.dpu): // Its controller must first record what the card has.
 	case m.owner == nil || isOrphaning(m.owner):
 		err = m.report(ctx)
 	case !slices.Contains(m.claimants, m.owner):
@@ -92,7 +91,7 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 		if err != nil {
 			return nil, err
 		}
-		if dpu != nil && dpu.Spec.DPUDeviceName == key.Name && (m.dpu == nil || older(dpu, m.dpu) < 0) {
+		if dpu != nil && dpu.Spec.DPUDeviceName == key.Name && (m.dpu == nil || kube.ByAge(dpu, m.dpu) < 0) {
 			m.dpu = dpu
 		}
 	}
@@ -116,12 +115,8 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 			m.claimants = append(m.claimants, set)
 		}
 	}
-	slices.SortFunc(m.claimants, func(a, b *provisioningv1.DPUSet) int { return older(a, b) })
+	slices.SortFunc(m.claimants, func(a, b *provisioningv1.DPUSet) int { return kube.ByAge(a, b) })
 	return m, nil
-}
-
-func older(a, b metav1.Object) int {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
 }
 
 // belongsTo also takes in a DPU that an earlier set of the same name left as an orphan.
