@@ -84,7 +84,7 @@ generate-rbac: $(CONTROLLER_GEN)
 	hack/generate-rbac.sh $(CONTROLLER_GEN)
 
 generate-docs: $(CRD_REF_DOCS)
-	$(CRD_REF_DOCS) --log-level=error --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md
+	$(CRD_REF_DOCS) --log-level=error --config=hack/api-docs.yaml --source-path=api --max-depth=20 --renderer=markdown --output-path=docs/api.md
 	go run ./hack/compatdoc docs/compatibility.md
 
 verify-generated: ## Fail if make generate changes anything

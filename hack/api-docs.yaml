@@ -2,6 +2,7 @@
 processor:
   ignoreTypes:
     - "List$"
+    - "NamedNode$"
   ignoreFields:
     - "TypeMeta$"
 render:
