@@ -15,11 +15,10 @@ import (
 
 func newLabBenchCommand() *cobra.Command {
 	var (
-		flags    labFlags
-		output   labOutput
-		idle     time.Duration
-		keep     bool
-		profiles string
+		flags   labFlags
+		output  labOutput
+		options bench.Options
+		keep    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "bench SCENARIO",
@@ -36,28 +35,34 @@ func newLabBenchCommand() *cobra.Command {
 			if scenario.Instant && (flags.HardwareTime == 0 || !cmd.Flags().Changed("hardware-time")) {
 				flags.HardwareTime = time.Nanosecond // The least that a lab takes.
 			}
-			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(options lab.Options) error {
+			return flags.withTemporaryLab(keep, cmd.ErrOrStderr(), func(labOptions lab.Options) error {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Starting the lab.")
-				result, err := scenario.Run(cmd.Context(), bench.Options{Lab: options, IdleWindow: idle, ProfileDir: profiles, Progress: cmd.ErrOrStderr()})
-				if err != nil {
-					return err
+				options.Lab, options.Progress = labOptions, cmd.ErrOrStderr()
+				result, err := scenario.Run(cmd.Context(), options)
+				if err == nil {
+					return printAs(output, cmd.OutOrStdout(), result, benchReport)
 				}
-				return printAs(output, cmd.OutOrStdout(), result, benchReport)
+				if result.Scenario != "" {
+					fmt.Fprintf(cmd.ErrOrStderr(), "Measured before the run failed:\n%s\n", benchReport(result))
+				}
+				return err
 			})
 		},
 	}
 	flags.addTo(cmd, 15*time.Second)
 	output.addTo(cmd)
-	cmd.Flags().DurationVar(&idle, "idle-window", 30*time.Second, "how long to watch the converged fleet for writes")
+	cmd.Flags().DurationVar(&options.IdleWindow, "idle-window", 30*time.Second, "how long to watch the converged fleet for writes")
 	cmd.Flags().BoolVar(&keep, "keep", false, "keep the lab's directory, with its logs")
-	cmd.Flags().StringVar(&profiles, "profile-dir", "", "directory to save profiles of the manager and the lab in, for go tool pprof")
+	cmd.Flags().StringVar(&options.ProfileDir, "profile-dir", "", "directory to save profiles of the manager and the lab in, for go tool pprof")
+	cmd.Flags().IntVar(&options.ImageMiB, "image-mib", bench.DefaultImageMiB, "size of the image, for the scenario image")
+	cmd.Flags().IntVar(&options.Pods, "pods", bench.DefaultPods, "number of pods, for the scenario unrelated-pods")
 	return cmd
 }
 
 func benchScenarios() string {
 	var text strings.Builder
 	for _, scenario := range bench.Scenarios() {
-		fmt.Fprintf(&text, "\n  %-13s %s", scenario.Name, scenario.Summary)
+		fmt.Fprintf(&text, "\n  %-15s %s", scenario.Name, scenario.Summary)
 	}
 	return text.String()
 }
@@ -72,6 +77,20 @@ func benchReport(r bench.Result) string {
 	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
 	if r.Together != nil && r.OneByOne != nil {
 		fmt.Fprintf(&text, "Together     %s\nOne by one   %s\n", r.Together, r.OneByOne)
+	}
+	if rest := r.AtRest; rest != nil {
+		fmt.Fprintf(&text, "Services     %.1f s\nAt rest      %s\n", rest.ServicesSeconds, rest.Before)
+		fmt.Fprintf(&text, "Restart      at work after %.1f s; %d writes, %.1f s of CPU, %.0f MiB at most\n", rest.RestartSeconds, rest.RestartWrites, rest.RestartCPUSeconds, rest.RestartRSSMiB)
+		fmt.Fprintf(&text, "After that   %s\n", rest.After)
+	}
+	if image := r.Image; image != nil {
+		fmt.Fprintf(&text, "Image        %d MiB to %d BMCs at once; the manager grew by %.1f MiB from %.1f\n", image.SizeMiB, image.TransfersAtOnce, image.RSSGrowthMiB, image.RSSBeforeMiB)
+	}
+	if scan := r.Discovery; scan != nil {
+		fmt.Fprintf(&text, "Scan         %d addresses, %d BMCs that hang, %d found\n", scan.Addresses, scan.Hanging, scan.Found)
+	}
+	if pods := r.Pods; pods != nil {
+		fmt.Fprintf(&text, "Pods         %d, and %d on DPUs\nResting      %s\nDraining     %s\n", pods.Unrelated, pods.OnDPUs, pods.Resting, pods.Draining)
 	}
 	fmt.Fprintln(&text, "\nSeconds of CPU until convergence:")
 	for _, name := range slices.Sorted(maps.Keys(r.CPUSecondsByProcess)) {

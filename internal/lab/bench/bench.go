@@ -3,16 +3,17 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
-	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/lab"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 )
@@ -21,7 +22,8 @@ const (
 	// gatherTime is how long admission waits for further changes.
 	gatherTime = 5 * time.Second
 	// settleTime follows convergence. Its requests, such as late events, count as work and not as idling.
-	settleTime = 2 * time.Second
+	settleTime      = 2 * time.Second
+	briefIdleWindow = 5 * time.Second
 )
 
 // Result is one run. Scripts rely on its JSON.
@@ -41,6 +43,11 @@ type Result struct {
 	// Together and OneByOne compare changes that share a stop with the same changes in turn.
 	Together *Downtime `json:"together,omitempty"`
 	OneByOne *Downtime `json:"oneByOne,omitempty"`
+	// Each of these is for the scenario that measures it.
+	AtRest    *AtRest    `json:"atRest,omitempty"`
+	Image     *Image     `json:"image,omitempty"`
+	Discovery *Discovery `json:"discovery,omitempty"`
+	Pods      *Pods      `json:"pods,omitempty"`
 
 	// MaxHostsDown is the ledger's.
 	MaxHostsDown int `json:"-"`
@@ -55,6 +62,8 @@ type Options struct {
 	Lab lab.Options
 	// IdleWindow is how long the converged fleet is watched for writes.
 	IdleWindow time.Duration
+	// ImageMiB is the size of the image in the scenario image, and Pods the number of unrelated pods in theirs.
+	ImageMiB, Pods int
 	// ProfileDir gets profiles of the manager and of the lab, if set.
 	ProfileDir string
 	// Progress gets a line now and then.
@@ -62,10 +71,17 @@ type Options struct {
 }
 
 // Run starts a lab, and measures a scenario in it from the apply to convergence.
+// If a stage after that fails, the result has its Scenario set, and what was measured until then.
 func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
-	if options.IdleWindow <= 0 {
+	switch {
+	case options.IdleWindow <= 0:
 		return Result{}, fmt.Errorf("the idle window must be positive, not %s", options.IdleWindow)
+	case options.ImageMiB < 0 || options.ImageMiB > maxImageMiB:
+		return Result{}, fmt.Errorf("the image has 1 to %d MiB, not %d", maxImageMiB, options.ImageMiB)
+	case options.Pods < 0 || options.Pods > maxPods:
+		return Result{}, fmt.Errorf("there are 1 to %d unrelated pods, not %d", maxPods, options.Pods)
 	}
+	options.ImageMiB, options.Pods = cmp.Or(options.ImageMiB, DefaultImageMiB), cmp.Or(options.Pods, DefaultPods)
 	if s.configure != nil {
 		s.configure(&options.Lab)
 	}
@@ -80,49 +96,72 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer l.Stop()
 	r := &run{Options: options, lab: l, hosts: len(l.Hosts()), profiler: profiler{address: port.AddrPort, dir: options.ProfileDir}}
+	if s.extraTime != nil {
+		r.extraTime = s.extraTime(r)
+	}
+	if s.tidy != nil {
+		defer s.tidy(r)
+	}
+	defer l.Stop()
+
+	result, err := s.measure(ctx, r)
+	if err == nil && s.extend != nil {
+		err = s.extend(ctx, r, &result)
+	}
+	if err = errors.Join(err, l.ManagerCrash()); err != nil || s.compare == nil {
+		return result, err
+	}
+	l.Stop()
+	err = s.compare(ctx, r, &result)
+	return result, err
+}
+
+// measure gives the figures that every scenario has.
+func (s *Scenario) measure(ctx context.Context, r *run) (Result, error) {
+	if err := r.connect(); err != nil {
+		return Result{}, err
+	}
 	if err := s.setUp(ctx, r); err != nil {
-		return Result{}, errors.Join(err, l.ManagerCrash())
+		return Result{}, err
 	}
-
-	stopProfiles, err := r.profiler.record(ctx, "work")
+	result := Result{Scenario: s.Name, Hosts: r.hosts}
+	var began time.Time
+	err := r.profiled(ctx, "work", func() error {
+		before := sampleAll(r.lab)
+		began = time.Now()
+		limit, err := s.apply(ctx, r)
+		if err != nil {
+			return err
+		}
+		wait := s.converge
+		if wait == nil {
+			wait = awaitFleet
+		}
+		err = within(ctx, 3*limit+r.patience(), r, wait)
+		result.WallSeconds, result.LimitSeconds = round(time.Since(began).Seconds()), round(limit.Seconds())
+		result.CPUSecondsByProcess = cpuSince(r.lab, before)
+		return err
+	})
 	if err != nil {
 		return Result{}, err
 	}
-	began, before := time.Now(), sampleAll(l)
-	limit, err := s.apply(ctx, r)
-	if err != nil {
-		return Result{}, err
-	}
-	wait := s.converge
-	if wait == nil {
-		wait = awaitFleet
-	}
-	if err := within(ctx, 3*limit+patience(r.hosts), r, wait); err != nil {
-		return Result{}, errors.Join(err, l.ManagerCrash())
-	}
-	wall, cpu := time.Since(began), cpuSince(l, before)
-	if err := stopProfiles(); err != nil {
-		return Result{}, err
-	}
 
-	fmt.Fprintf(options.Progress, "Converged after %.1f s. Watching for idle writes for %s.\n", wall.Seconds(), options.IdleWindow)
+	window := r.IdleWindow
+	if s.briefIdle {
+		window = min(window, briefIdleWindow)
+	}
+	fmt.Fprintf(r.Progress, "Converged after %.1f s. Watching for idle writes for %s.\n", result.WallSeconds, window)
 	settled := time.Now().Add(settleTime)
-	ended := settled.Add(options.IdleWindow)
+	ended := settled.Add(window)
 	if err := pause(ctx, time.Until(ended)); err != nil {
 		return Result{}, err
 	}
-	if err := errors.Join(l.Err(), l.ManagerCrash(), s.check(ctx, r)); err != nil {
+	usage, err := r.sampleManager()
+	if err = errors.Join(err, r.lab.Err(), s.check(ctx, r)); err != nil {
 		return Result{}, err
 	}
-	usage, err := l.MeasureManager()
-	if err != nil {
-		return Result{}, err
-	}
-	l.Stop()
-
-	requests, err := managerRequests(l)
+	requests, err := managerRequests(r.lab)
 	if err != nil {
 		return Result{}, err
 	}
@@ -130,21 +169,17 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 	if work.Writes == 0 {
 		return Result{}, errors.New("the audit logs show no write by the manager")
 	}
-	result := Result{
-		Scenario: s.Name, Hosts: r.hosts, MaxHostsDown: l.Ledger().MaxHostsDown, Work: work, Idle: idle,
-		WallSeconds:         round(wall.Seconds()),
-		LimitSeconds:        round(limit.Seconds()),
-		WritesPerHost:       round(float64(work.Writes) / float64(r.hosts)),
-		ReadsPerHost:        round(float64(work.Reads) / float64(r.hosts)),
-		IdleWritesPerMinute: round(float64(idle.Writes) / options.IdleWindow.Minutes()),
-		ManagerCPUSeconds:   round(usage.CPU.Seconds()),
-		ManagerRSSMiB:       round(float64(usage.PeakRSS) / (1 << 20)),
-		CPUSecondsByProcess: cpu,
+	result.MaxHostsDown, result.Work, result.Idle = r.lab.Ledger().MaxHostsDown, work, idle
+	result.WritesPerHost, result.ReadsPerHost = round(float64(work.Writes)/float64(r.hosts)), round(float64(work.Reads)/float64(r.hosts))
+	result.IdleWritesPerMinute = round(float64(idle.Writes) / window.Minutes())
+	result.ManagerCPUSeconds, result.ManagerRSSMiB = round(usage.CPU.Seconds()), mebibytes(usage.PeakRSS)
+	if s.extend == nil && runtime.GOOS == "darwin" {
+		// It tells a process's peak only once that has ended.
+		last, err := r.lab.MeasureManager()
+		result.ManagerRSSMiB = mebibytes(last.PeakRSS)
+		return result, err
 	}
-	if s.compare != nil {
-		err = s.compare(ctx, r, &result)
-	}
-	return result, err
+	return result, nil
 }
 
 // timeLimit is what a control plane that took no time would need.
@@ -159,47 +194,19 @@ func (s *Scenario) setUp(ctx context.Context, r *run) error {
 	if s.prepare == nil {
 		return nil
 	}
-	if err := within(ctx, patience(r.hosts), r, s.prepare); err != nil {
+	if err := within(ctx, r.patience(), r, s.prepare); err != nil {
 		return fmt.Errorf("preparing the lab: %w", err)
 	}
-	r.lab.KillManager()
-	if err := r.lab.WaitForManager(ctx); err != nil {
-		return err
-	}
-	return pause(ctx, settleTime)
-}
-
-// patience is the time that a step gets on top of what its hardware needs.
-func patience(hosts int) time.Duration { return 3*time.Minute + time.Duration(hosts)*2*time.Second }
-
-func within(ctx context.Context, timeout time.Duration, r *run, do step) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
-	defer cancel()
-	return do(ctx, r)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
-
-// awaitFleet waits as pitcrew status --wait does.
-func awaitFleet(ctx context.Context, r *run) error {
-	return fleet.Wait(ctx, r.lab.Config(), progressLines(r.Progress, time.Now()))
-}
-
-func progressLines(out io.Writer, began time.Time) func(fleet.Snapshot) {
-	last := began
-	return func(s fleet.Snapshot) {
-		if time.Since(last) >= 5*time.Second {
-			last = time.Now()
-			fmt.Fprintf(out, "%4.0f s: %d of %d hosts ready\n", last.Sub(began).Seconds(), s.Totals.HostsReady, s.Totals.Hosts)
+	if !s.sameManager {
+		r.lab.KillManager()
+		if err := r.lab.WaitForManager(ctx); err != nil {
+			return err
 		}
 	}
+	if s.calm {
+		return pause(ctx, calmTime)
+	}
+	return pause(ctx, settleTime)
 }
 
 // managerRequests returns the manager's requests to both clusters.
@@ -224,5 +231,14 @@ func managerRequests(l *lab.Lab) ([]request, error) {
 	}
 	return all, nil
 }
+
+// requestsSince counts the manager's requests from then until now.
+func (r *run) requestsSince(began time.Time) (Tally, error) {
+	ended := time.Now()
+	requests, err := managerRequests(r.lab)
+	return tally(requests, began, ended), err
+}
+
+func mebibytes(bytes int64) float64 { return round(float64(bytes) / (1 << 20)) }
 
 func round(x float64) float64 { return math.Round(x*100) / 100 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
@@ -43,25 +41,17 @@ var fanout = Scenario{
 		}
 		chain := &svcv1.DPUServiceChain{ObjectMeta: fanoutChain}
 		chain.Spec.Template.Spec.Template.Spec.Switches = []svcv1.Switch{wire}
-		host, _, err := fanoutClients(r)
-		if err != nil {
-			return 0, err
-		}
-		return gatherTime, host.Create(ctx, chain)
+		return gatherTime, r.management.Create(ctx, chain)
 	},
 	converge: func(ctx context.Context, r *run) error {
-		host, dpus, err := fanoutClients(r)
-		if err != nil {
-			return err
-		}
 		chain := &svcv1.DPUServiceChain{ObjectMeta: fanoutChain}
-		if err := awaitReady(ctx, host, chain, &chain.Status.Conditions); err != nil {
+		if err := awaitReady(ctx, r.management, chain, &chain.Status.Conditions); err != nil {
 			return err
 		}
 		// Whatever an unrelated label costs is counted among the idle writes. The check says if it was not set.
 		time.AfterFunc(settleTime+r.IdleWindow/10, func() {
 			patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:"true"}}}`, unrelatedLabel)
-			_ = dpus.Patch(context.WithoutCancel(ctx), fanoutNode(0), client.RawPatch(types.MergePatchType, patch))
+			_ = r.dpuCluster.Patch(context.WithoutCancel(ctx), fanoutNode(0), client.RawPatch(types.MergePatchType, patch))
 		})
 		return nil
 	},
@@ -72,22 +62,8 @@ func fanoutNode(i int) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s%04d", fanoutNodePrefix, i)}}
 }
 
-func fanoutClients(r *run) (host, dpus client.Client, err error) {
-	connect := func(config *rest.Config) (client.Client, error) {
-		config.QPS = -1
-		return client.New(config, client.Options{Scheme: kube.NewScheme()})
-	}
-	host, hostErr := connect(r.lab.Config())
-	dpus, dpusErr := connect(r.lab.DPUClusterConfig())
-	return host, dpus, errors.Join(hostErr, dpusErr)
-}
-
 // prepareFanout gives the DPU cluster its Nodes, and each Node its uplinks.
 func prepareFanout(ctx context.Context, r *run) error {
-	host, dpus, err := fanoutClients(r)
-	if err != nil {
-		return err
-	}
 	all := r.lab.Manifests()
 	if err := r.lab.Apply(ctx, &lab.Manifests{Config: all.Config, ClusterKubeconfig: all.ClusterKubeconfig, Cluster: all.Cluster}); err != nil {
 		return err
@@ -95,7 +71,7 @@ func prepareFanout(ctx context.Context, r *run) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i := range r.hosts {
-		group.Go(func() error { return dpus.Create(groupCtx, fanoutNode(i)) })
+		group.Go(func() error { return r.dpuCluster.Create(groupCtx, fanoutNode(i)) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -118,10 +94,10 @@ func prepareFanout(ctx context.Context, r *run) error {
 		template := &uplink.Spec.Template.Spec.Template
 		template.ObjectMeta.Labels = map[string]string{"uplink": name}
 		template.Spec.InterfaceType, template.Spec.Physical = svcv1.InterfaceTypePhysical, &svcv1.Physical{InterfaceName: name}
-		if err := host.Create(ctx, uplink); err != nil {
+		if err := r.management.Create(ctx, uplink); err != nil {
 			return err
 		}
-		if err := awaitReady(ctx, host, uplink, &uplink.Status.Conditions); err != nil {
+		if err := awaitReady(ctx, r.management, uplink, &uplink.Status.Conditions); err != nil {
 			return err
 		}
 	}
@@ -146,12 +122,8 @@ func awaitReady(ctx context.Context, c client.Client, object client.Object, cond
 
 // checkFanout counts the chains themselves, whatever the status claims.
 func checkFanout(ctx context.Context, r *run) error {
-	_, dpus, err := fanoutClients(r)
-	if err != nil {
-		return err
-	}
 	var chains svcv1.ServiceChainList
-	if err := dpus.List(ctx, &chains); err != nil {
+	if err := r.dpuCluster.List(ctx, &chains); err != nil {
 		return err
 	}
 	ready := map[string]bool{}
@@ -164,7 +136,7 @@ func checkFanout(ctx context.Context, r *run) error {
 		return fmt.Errorf("%d nodes have %d chains, and %d of the nodes have a ready one", r.hosts, len(chains.Items), len(ready))
 	}
 	first := fanoutNode(0)
-	if err := dpus.Get(ctx, client.ObjectKeyFromObject(first), first); err != nil {
+	if err := r.dpuCluster.Get(ctx, client.ObjectKeyFromObject(first), first); err != nil {
 		return err
 	}
 	if first.Labels[unrelatedLabel] == "" {

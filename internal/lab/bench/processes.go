@@ -29,3 +29,7 @@ func cpuSince(l *lab.Lab, before samples) map[string]float64 {
 	}
 	return seconds
 }
+
+func (r *run) sampleManager() (child.Sample, error) {
+	return child.SampleOf(r.lab.PIDs()[lab.ManagerProcess])
+}

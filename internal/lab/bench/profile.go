@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -41,44 +42,68 @@ func bodyOf(response *http.Response, err error) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-// record profiles the CPU use of the manager and of the lab's own process until
-// stop is called, which adds the manager's heap and goroutines. The files' names start with the stage.
-func (p profiler) record(ctx context.Context, stage string) (stop func() error, err error) {
+// liveHeap has the manager collect its garbage, and returns the bytes that are left.
+func (p profiler) liveHeap(ctx context.Context) (size int64, err error) {
+	var text []byte
+	// What a sync.Pool holds survives one collection.
+	for range 2 {
+		if text, err = p.get(ctx, "heap?gc=1&debug=1"); err != nil {
+			return 0, err
+		}
+	}
+	_, rest, _ := bytes.Cut(text, []byte("\n# HeapAlloc = "))
+	if _, err := fmt.Fscan(bytes.NewReader(rest), &size); err != nil {
+		return 0, fmt.Errorf("reading the size of the manager's heap: %w", err)
+	}
+	return size, nil
+}
+
+func (p profiler) path(stage, name string) string {
+	return filepath.Join(p.dir, stage+"-"+name+".pprof")
+}
+
+// snapshot saves the manager's heap and goroutines.
+func (p profiler) snapshot(ctx context.Context, stage string) error {
 	if p.dir == "" {
-		return func() error { return nil }, nil
+		return nil
 	}
-	path := func(name string) string { return filepath.Join(p.dir, stage+"-"+name+".pprof") }
+	for _, name := range []string{"heap", "goroutine"} {
+		data, err := p.get(ctx, name)
+		if err == nil {
+			err = os.WriteFile(p.path(stage, "manager-"+name), data, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// profiled calls do, and saves the CPU profiles of the manager and of the lab's own process for that time, and then a snapshot.
+func (r *run) profiled(ctx context.Context, stage string, do func() error) error {
+	p := r.profiler
+	if p.dir == "" {
+		return do()
+	}
 	if err := os.MkdirAll(p.dir, 0o750); err != nil {
-		return nil, err
+		return err
 	}
-	managerCPU, err := p.startCPU(ctx)
+	var own bytes.Buffer
+	if err := pprof.StartCPUProfile(&own); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	finish, err := p.startCPU(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	own, err := os.Create(path("lab-cpu"))
+	failure := do()
+	pprof.StopCPUProfile()
+	manager, err := finish()
 	if err == nil {
-		err = pprof.StartCPUProfile(own)
+		err = errors.Join(os.WriteFile(p.path(stage, "manager-cpu"), manager, 0o600), os.WriteFile(p.path(stage, "lab-cpu"), own.Bytes(), 0o600), p.snapshot(ctx, stage))
 	}
-	if err != nil {
-		_, _ = managerCPU()
-		return nil, err
-	}
-	return func() error {
-		pprof.StopCPUProfile()
-		errs := []error{own.Close()}
-		save := func(name string, read func() ([]byte, error)) {
-			data, err := read()
-			if err == nil {
-				err = os.WriteFile(path(name), data, 0o600)
-			}
-			errs = append(errs, err)
-		}
-		save("manager-cpu", managerCPU)
-		for _, name := range []string{"heap", "goroutine"} {
-			save("manager-"+name, func() ([]byte, error) { return p.get(ctx, name) })
-		}
-		return errors.Join(errs...)
-	}, nil
+	return errors.Join(failure, err)
 }
 
 // startCPU asks for a profile of a day. The server cuts it short, and still sends it, when the client stops writing.

@@ -19,26 +19,28 @@ type Scenario struct {
 
 	// configure changes the lab's options before it starts.
 	configure func(*lab.Options)
+	// extraTime is what a step may take that does not follow from the number of hosts.
+	extraTime func(*run) time.Duration
 	// prepare brings the lab to where the clock starts. It is not measured.
 	prepare step
+	// sameManager measures the manager that did the preparing, and not a new one.
+	sameManager bool
+	// calm gives that manager time to come to rest before the clock starts.
+	calm bool
 	// apply makes the change, and returns what a control plane that took no time would need for it.
 	apply func(context.Context, *run) (time.Duration, error)
 	// converge returns once the change is complete. The default is awaitFleet.
 	converge step
 	// check fails the run if the work was not done as it should be.
 	check step
+	// briefIdle cuts the idle window short, for a scenario that has further ones.
+	briefIdle bool
+	// extend adds to the result while the lab, and the same manager, still run.
+	extend func(context.Context, *run, *Result) error
+	// tidy removes files once the lab has stopped, however the run ended.
+	tidy func(*run)
 	// compare adds to the result once the lab has stopped.
 	compare func(context.Context, *run, *Result) error
-}
-
-type step func(context.Context, *run) error
-
-// run is a scenario's lab.
-type run struct {
-	Options
-	lab      *lab.Lab
-	hosts    int
-	profiler profiler
 }
 
 // Scenarios returns every scenario.
@@ -48,6 +50,10 @@ func Scenarios() []*Scenario {
 		&fanout,
 		&nicUpgrade,
 		oneStop(),
+		&atRest,
+		imageScenario(),
+		discoveryScenario(),
+		podsScenario(),
 	}
 }
 

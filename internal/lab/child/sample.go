@@ -13,8 +13,8 @@ import (
 // Sample is what a running program has used so far.
 type Sample struct {
 	CPU time.Duration
-	// RSS is its resident memory now, in bytes.
-	RSS int64
+	// RSS is its resident memory now, in bytes. PeakRSS is the most so far, except on macOS, where it is RSS again.
+	RSS, PeakRSS int64
 }
 
 // SampleOf measures a process without disturbing it.
@@ -29,6 +29,9 @@ func SampleOf(pid int) (sample Sample, err error) {
 	}
 	if err == nil {
 		sample, err = parse(string(text))
+	}
+	if sample.PeakRSS = sample.RSS; err == nil && runtime.GOOS == "linux" {
+		sample.PeakRSS, err = highWaterMark(pid)
 	}
 	if err != nil {
 		return Sample{}, fmt.Errorf("measuring process %d: %w", pid, err)

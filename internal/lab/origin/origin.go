@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -36,7 +37,7 @@ type Server struct {
 }
 
 type file struct {
-	data []byte
+	data *io.SectionReader
 	etag string
 }
 
@@ -76,7 +77,12 @@ func (s *Server) URL(name string) string {
 
 // Publish serves data, which must not change afterwards, and returns its URL.
 func (s *Server) Publish(name string, data []byte) string {
-	published := file{data: data, etag: fmt.Sprintf(`"%x"`, sha256.Sum256(data))}
+	return s.PublishFrom(name, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), fmt.Sprintf("%x", sha256.Sum256(data)))
+}
+
+// PublishFrom is Publish for content that is not in memory. Other content needs another version.
+func (s *Server) PublishFrom(name string, data *io.SectionReader, version string) string {
+	published := file{data: data, etag: `"` + version + `"`}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.files[name] = published
@@ -190,7 +196,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		w.Header().Set("ETag", published.etag)
 		w.Header().Set("Content-Type", "application/octet-stream")
-		content := bytes.NewReader(published.data)
+		content := io.NewSectionReader(published.data, 0, published.data.Size())
 		http.ServeContent(&transfer{ResponseWriter: w, server: s, request: r, name: name, content: content}, r, "", time.Time{}, content)
 	}
 }

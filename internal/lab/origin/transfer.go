@@ -1,7 +1,7 @@
 package origin
 
 import (
-	"bytes"
+	"io"
 	"net/http"
 )
 
@@ -18,7 +18,7 @@ type transfer struct {
 	request *http.Request
 	name    string
 	// content has been read up to the end of what Write is given.
-	content *bytes.Reader
+	content *io.SectionReader
 	// isFile is true if the body is the file or a range of it, and not an error text.
 	isFile bool
 }
@@ -35,7 +35,7 @@ func (t *transfer) Write(data []byte) (int, error) {
 	if !t.isFile {
 		return t.ResponseWriter.Write(data)
 	}
-	end := t.content.Size() - int64(t.content.Len())
+	end, _ := t.content.Seek(0, io.SeekCurrent) // It cannot fail.
 	start := end - int64(len(data))
 	fault, broken := t.server.takeBreak(t.name, start, end)
 	if broken {
