@@ -33,7 +33,7 @@ const joinGroup = "system:bootstrappers:kubeadm:default-node-token"
 
 func (l *Lab) startClusters(ctx context.Context) error {
 	var err error
-	l.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: l.Path(StateDir), LogDir: l.Path(LogDir), Progress: l.options.Progress})
+	l.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: l.Path(StateDir), LogDir: l.Path(LogDir), Progress: l.options.Progress, Roomy: l.options.Roomy})
 	if err != nil {
 		return err
 	}

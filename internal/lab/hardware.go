@@ -97,9 +97,10 @@ func (l *Lab) startCard(hostIndex, index int, addr netip.AddrPort) error {
 			l.recorder.flashBegun(host.Name, index)
 			host.flashBegun()
 		},
-		OnFlashed:  func(image bfb.Info) { l.recorder.flashed(host.Name, index, image.Versions) },
-		OnFlashCut: func() { l.recorder.flashCut(host.Name, index) },
-		OnKubelet:  kubelet.set,
+		OnInstallBegun: func() { l.recorder.installBegun(host.Name, index) },
+		OnFlashed:      func(image bfb.Info) { l.recorder.flashed(host.Name, index, image.Versions) },
+		OnFlashCut:     func() { l.recorder.flashCut(host.Name, index) },
+		OnKubelet:      kubelet.set,
 	}
 	host.wire(index, &cores)
 	if l.options.Arm != nil {

@@ -81,16 +81,6 @@ func WithTimeout(d time.Duration) Option {
 	return func(c *Client) { c.link.timeout = d }
 }
 
-// WithDialTimeout bounds the wait for the BMC to accept a TCP connection.
-func WithDialTimeout(d time.Duration) Option {
-	return func(c *Client) { c.link.dialTimeout = d }
-}
-
-// WithUploadTimeout bounds a firmware upload.
-func WithUploadTimeout(d time.Duration) Option {
-	return func(c *Client) { c.link.uploadTimeout = d }
-}
-
 // WithKeepAlive sets how long an unused connection stays open.
 func WithKeepAlive(d time.Duration) Option {
 	return func(c *Client) { c.link.keepAlive = d }

@@ -91,7 +91,7 @@ func checkServices(ctx context.Context, r *run) error {
 		return err
 	}
 	operational := count(dpus.Items, func(dpu *provisioningv1.DPU) bool {
-		return dpu.Status.Phase == provisioningv1.DPUReady && meta.IsStatusConditionTrue(dpu.Status.OperationalConditions, provisioningv1.DPUOperationalCondReady)
+		return dpu.Status.Phase == provisioningv1.DPUReady && meta.IsStatusConditionTrue(dpu.Status.OperationalConditions, provisioningv1.DPUOperationalCondOperationalReady)
 	})
 	running := count(pods.Items, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
 	chained := count(chains.Items, func(chain *svcv1.ServiceChain) bool {

@@ -88,7 +88,7 @@ func setup(ctx context.Context, mgr manager.Manager, r *reconciler) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
 		WatchesRawSource(&r.waker).
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
-			return requestIf(isInstalled(dpu) || isInherited(dpu), dpu.Spec.DPUNodeName)
+			return requestIf(isInstalled(dpu) || kube.InheritedDPU(dpu), dpu.Spec.DPUNodeName)
 		})).
 		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(kube.Changed(marksDiffer))).
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(func(_ context.Context, host *maintenancev1.HostMaintenance) []reconcile.Request {
@@ -152,11 +152,6 @@ func isInstalled(dpu *provisioningv1.DPU) bool {
 		(phase == provisioningv1.DPUReady || phase == provisioningv1.DPUNodeEffectRemoval || phase == provisioningv1.DPUHostOSInitRelease)
 }
 
-// isInherited reports whether DPF has worked on a DPU, and its controller has yet to record what the card has.
-func isInherited(dpu *provisioningv1.DPU) bool {
-	return dpu.Status.Progress == nil && dpu.Status.Phase != "" && dpu.Status.Phase != provisioningv1.DPUInitializing
-}
-
 // Reconcile looks at one host, named by the request.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	v, err := r.observe(ctx, request.Name)
@@ -200,7 +195,7 @@ func (r *reconciler) observe(ctx context.Context, name string) (*visit, error) {
 	v.services = services.Items
 	for i := range dpus.Items {
 		c := card{dpu: &dpus.Items[i]}
-		v.inherited = v.inherited || isInherited(c.dpu)
+		v.inherited = v.inherited || kube.InheritedDPU(c.dpu)
 		if !isInstalled(c.dpu) {
 			continue
 		}
