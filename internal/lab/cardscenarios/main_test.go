@@ -3,7 +3,6 @@ package cardscenarios
 import (
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -116,15 +115,10 @@ func killAfterWrites(next http.Handler) http.Handler {
 		}
 		world.killing.Lock()
 		defer world.killing.Unlock()
-		reply := httptest.NewRecorder()
-		next.ServeHTTP(reply, r)
-		if reply.Code < http.StatusMultipleChoices {
+		scenariotest.DieAfter(next, w, r, func() bool {
 			world.kills.Add(1)
 			world.lab.KillManager()
-			return
-		}
-		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
-		w.WriteHeader(reply.Code)
-		_, _ = w.Write(reply.Body.Bytes())
+			return true
+		})
 	})
 }

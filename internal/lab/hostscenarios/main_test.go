@@ -3,7 +3,6 @@ package hostscenarios
 import (
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -127,16 +126,14 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 		}
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		reply := httptest.NewRecorder()
-		next.ServeHTTP(reply, r)
-		if reply.Code < http.StatusMultipleChoices && k.lethal.Load() {
+		scenariotest.DieAfter(next, w, r, func() bool {
+			if !k.lethal.Load() {
+				return false
+			}
 			k.kills.Add(1)
 			world.lab.KillManager()
-			return
-		}
-		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
-		w.WriteHeader(reply.Code)
-		_, _ = w.Write(reply.Body.Bytes())
+			return true
+		})
 	})
 }
 

@@ -2,7 +2,6 @@ package identityscenarios
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -62,15 +61,11 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		reply := httptest.NewRecorder()
-		if next.ServeHTTP(reply, r); reply.Code < http.StatusMultipleChoices {
+		scenariotest.DieAfter(next, w, r, func() bool {
 			k.kills.Add(1)
 			victim.KillManager()
-			return
-		}
-		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
-		w.WriteHeader(reply.Code)
-		_, _ = w.Write(reply.Body.Bytes())
+			return true
+		})
 	})
 }
 

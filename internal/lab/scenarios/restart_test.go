@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
 // killer stands between the manager and the API server. It can have the
@@ -41,16 +41,11 @@ func (k *killer) wrap(next http.Handler) http.Handler {
 		}
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		reply := httptest.NewRecorder()
-		next.ServeHTTP(reply, r)
-		if reply.Code < http.StatusMultipleChoices {
+		scenariotest.DieAfter(next, w, r, func() bool {
 			k.kills.Add(1)
 			world.lab.KillManager()
-			return
-		}
-		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
-		w.WriteHeader(reply.Code)
-		_, _ = w.Write(reply.Body.Bytes())
+			return true
+		})
 	})
 }
 
