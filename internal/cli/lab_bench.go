@@ -54,6 +54,7 @@ func newLabBenchCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&options.IdleWindow, "idle-window", 30*time.Second, "how long to watch the converged fleet for writes")
 	cmd.Flags().BoolVar(&keep, "keep", false, "keep the lab's directory, with its logs")
 	cmd.Flags().StringVar(&options.ProfileDir, "profile-dir", "", "directory to save profiles of the manager and the lab in, for go tool pprof")
+	cmd.Flags().BoolVar(&options.TogetherOnly, "together-only", false, "leave out the second lab, for the scenario one-stop")
 	cmd.Flags().IntVar(&options.ImageMiB, "image-mib", bench.DefaultImageMiB, "size of the image, for the scenario image")
 	cmd.Flags().IntVar(&options.Pods, "pods", bench.DefaultPods, "number of pods, for the scenario unrelated-pods")
 	return cmd
@@ -75,8 +76,11 @@ func benchReport(r bench.Result) string {
 	fmt.Fprintf(&text, "Hosts down   %d at most\n", r.MaxHostsDown)
 	fmt.Fprintf(&text, "Idle writes  %g a minute\n", r.IdleWritesPerMinute)
 	fmt.Fprintf(&text, "Manager      %.1f s of CPU, %.0f MiB at most\n", r.ManagerCPUSeconds, r.ManagerRSSMiB)
-	if r.Together != nil && r.OneByOne != nil {
-		fmt.Fprintf(&text, "Together     %s\nOne by one   %s\n", r.Together, r.OneByOne)
+	if r.Together != nil {
+		fmt.Fprintf(&text, "Together     %s\n", r.Together)
+	}
+	if r.OneByOne != nil {
+		fmt.Fprintf(&text, "One by one   %s\n", r.OneByOne)
 	}
 	if rest := r.AtRest; rest != nil {
 		fmt.Fprintf(&text, "Services     %.1f s\nAt rest      %s\n", rest.ServicesSeconds, rest.Before)

@@ -64,6 +64,8 @@ type Options struct {
 	IdleWindow time.Duration
 	// ImageMiB is the size of the image in the scenario image, and Pods the number of unrelated pods in theirs.
 	ImageMiB, Pods int
+	// TogetherOnly leaves out the second lab of the scenario one-stop.
+	TogetherOnly bool
 	// ProfileDir gets profiles of the manager and of the lab, if set.
 	ProfileDir string
 	// Progress gets a line now and then.

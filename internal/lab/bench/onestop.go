@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,15 @@ func oneStop() *Scenario {
 	var before, upgrade lab.Ledger
 	return &Scenario{
 		Name: "one-stop", Summary: "upgrade DPU, NIC and GPU together, and in a second lab one by one",
+		configure: func(o *lab.Options) {
+			if tenth := o.Hosts / 10; tenth > lab.NICUpgradesAtOnce {
+				o.MaxUnavailable = min(tenth, installsAtOnce)
+			}
+		},
 		prepare: installAll,
 		apply: func(ctx context.Context, r *run) (time.Duration, error) {
 			before = r.lab.Ledger()
-			return timeLimit(r.hosts, upgradesAtOnce(r.hosts, len(r.lab.Hosts()[0].Cards)), r.Lab.HardwareTime), r.lab.ApplyManifest(ctx, lab.UpgradeManifest)
+			return r.upgradeLimit(), r.lab.ApplyManifest(ctx, lab.UpgradeManifest)
 		},
 		check: func(_ context.Context, r *run) error {
 			upgrade = r.lab.Ledger().Since(before)
@@ -47,16 +53,22 @@ func oneStop() *Scenario {
 		},
 		compare: func(ctx context.Context, r *run, result *Result) (err error) {
 			result.Together = downtimeOf(upgrade, result.WallSeconds)
-			result.OneByOne, err = oneByOne(ctx, r.Options)
+			if !r.TogetherOnly {
+				result.OneByOne, err = oneByOne(ctx, r.Options)
+			}
 			return err
 		},
 	}
 }
 
-// upgradesAtOnce is the smallest of the manifests' limits: a third of the cards, and the drivers' own.
-func upgradesAtOnce(hosts, cardsPerHost int) int {
-	cards := (hosts*cardsPerHost*33 + 99) / 100
-	return max(1, min(cards/cardsPerHost, lab.NICUpgradesAtOnce))
+// installsAtOnce is the default of maxDPUParallelInstallations.
+const installsAtOnce = 50
+
+// upgradeLimit is the time for the smallest of the manifests' limits: a third of the cards, and the drivers' own.
+func (r *run) upgradeLimit() time.Duration {
+	cardsPerHost := len(r.lab.Hosts()[0].Cards)
+	cards := (r.hosts*cardsPerHost*33 + 99) / 100
+	return timeLimit(r.hosts, max(1, min(cards/cardsPerHost, cmp.Or(r.Lab.MaxUnavailable, lab.NICUpgradesAtOnce))), r.Lab.HardwareTime)
 }
 
 func installAll(ctx context.Context, r *run) error {
@@ -82,7 +94,7 @@ func oneByOne(ctx context.Context, options Options) (*Downtime, error) {
 	}
 	defer l.Stop()
 	r := &run{Options: options, lab: l, hosts: len(l.Hosts())}
-	timeout := patience(r.hosts) + 3*timeLimit(r.hosts, upgradesAtOnce(r.hosts, len(l.Hosts()[0].Cards)), options.Lab.HardwareTime)
+	timeout := patience(r.hosts) + 3*r.upgradeLimit()
 	if err := within(ctx, timeout, r, installAll); err != nil {
 		return nil, errors.Join(err, l.ManagerCrash())
 	}
