@@ -182,8 +182,8 @@ func (r *reconciler) wanted(ctx context.Context, device *provisioningv1.DPUDevic
 	return want, nil
 }
 
-// publish writes the status, and then the metadata: a DPUSet takes the node's
-// label as the sign that the status is there. On success updated is the stored object.
+// publish writes the status, and then the metadata: unless a scan has set the node's label,
+// a DPUSet takes it as the sign that the status is there. On success updated is the stored object.
 func (r *reconciler) publish(ctx context.Context, device, updated *provisioningv1.DPUDevice, v *verdict, around surroundings) error {
 	if err := kube.UpdateStatus(ctx, r.Client, device, updated); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -131,10 +132,14 @@ func (s *scan) write(ctx context.Context, fn func() error) error {
 	}
 }
 
-// create makes the DPUNode first, so that the device's first status can say that it is attached.
+// create makes the DPUNode first, so that the device has its label from the start, and its first status can say that it is attached.
 func (s *scan) create(ctx context.Context, d *provisioningv1.DPUDevice) error {
 	if err := s.ensureNode(ctx, d); err != nil {
 		return err
+	}
+	nodes := kube.Requests(ctx, s.Cache, &provisioningv1.DPUNodeList{}, client.InNamespace(s.namespace), client.MatchingFields{kube.IndexDPUNodeByDevice: d.Name})
+	if len(nodes) == 1 && len(validation.IsValidLabelValue(nodes[0].Name)) == 0 {
+		metav1.SetMetaDataLabel(&d.ObjectMeta, provisioningv1.DPUNodeNameLabel, nodes[0].Name)
 	}
 	if err := s.Client.Create(ctx, d); err != nil {
 		return fmt.Errorf("creating DPUDevice %s for the card at %s: %w", d.Name, d.Spec.BMCIP, err)

@@ -136,6 +136,9 @@ func (m *member) create(ctx context.Context) error {
 	if reason, _ := unusable(m.claimants[0], m.device); reason != "" {
 		return m.withdraw(ctx, "")
 	}
+	if justDiscovered(m.device) {
+		return nil // A DPU could only say that it waits for the device, which takes a moment.
+	}
 	wanted := m.wanted(m.claimants[0])
 	if problem, err := m.provideFlavor(ctx, m.claimants[0], wanted); err != nil {
 		return err
@@ -156,6 +159,11 @@ func (m *member) create(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// justDiscovered reports whether a scan has found a card whose BMC the device controller has yet to hear from or give up on.
+func justDiscovered(device *provisioningv1.DPUDevice) bool {
+	return metav1.HasAnnotation(device.ObjectMeta, provisioningv1.BMCUUIDAnnotation) && len(device.Status.Conditions) == 0
 }
 
 func (m *member) wanted(set *provisioningv1.DPUSet) *provisioningv1.DPU {
