@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// pace is the least time between snapshots.
-	pace = 250 * time.Millisecond
+	// pace is the least time between snapshots, and paceForHost what each host that is not ready adds. A
+	// snapshot costs more in a large fleet, and the news that is waited for comes when few hosts are left.
+	pace        = 250 * time.Millisecond
+	paceForHost = 2 * time.Millisecond
 	// heartbeat is how often a quiet API server is checked, since an informer
 	// that has lost it looks the same as one with no news.
 	heartbeat = 5 * time.Second
@@ -85,17 +87,18 @@ func follow(ctx context.Context, m *mirror, onChange func(Snapshot)) {
 			last = snapshot
 			onChange(snapshot)
 		}
-		unreachable = awaitNews(ctx, m, doubt != nil)
+		left := snapshot.Totals.Hosts - snapshot.Totals.HostsReady
+		unreachable = awaitNews(ctx, m, pace+time.Duration(left)*paceForHost, doubt != nil)
 	}
 }
 
 // awaitNews returns when ctx ends or a snapshot may have changed, with an error
 // if the API server cannot be read.
-func awaitNews(ctx context.Context, m *mirror, inDoubt bool) error {
+func awaitNews(ctx context.Context, m *mirror, least time.Duration, inDoubt bool) error {
 	select {
 	case <-ctx.Done():
 		return nil
-	case <-time.After(pace):
+	case <-time.After(least):
 	}
 	if inDoubt {
 		return m.probe(ctx)

@@ -38,6 +38,12 @@ func (p *Pacer) Forget(key client.ObjectKey) {
 	delete(p.last, key)
 }
 
+// PerFleet returns the time between two summaries of so many objects: a second, and longer for more than
+// two hundred. A summary's cost grows with their number, so its share of a core stays the same.
+func PerFleet(objects int) time.Duration {
+	return max(time.Second, time.Duration(objects)*5*time.Millisecond)
+}
+
 // Sooner returns the shorter of two delays. One that is not positive stands for none.
 func Sooner(a, b time.Duration) time.Duration {
 	if b > 0 && (a <= 0 || b < a) {

@@ -3,13 +3,18 @@ package kube
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"slices"
-	"sync"
 	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 )
+
+// This file puts the work that a stopped host waits for ahead of the bookkeeping of hosts in service.
 
 // urgency is the place of a write that a stopped host waits for. The zero value comes after all such.
 type urgency struct {
@@ -28,88 +33,55 @@ func For(ctx context.Context, host *maintenancev1.HostMaintenance) context.Conte
 	return context.WithValue(ctx, urgencyKey{}, urgency{host.Status.Stop.Started.Time, host.Name})
 }
 
+func (u urgency) urgent() bool { return u.host != "" }
+
 func (u urgency) compare(other urgency) int {
-	if u.host == "" || other.host == "" {
+	if !u.urgent() || !other.urgent() {
 		return cmp.Compare(other.host, u.host)
 	}
 	return cmp.Or(u.stopped.Compare(other.stopped), cmp.Compare(u.host, other.host))
 }
 
-// WriteGate lets a few writes through to the API server at a time, those for
-// the host that has been down longest first. Without it a busy server shares
-// itself out evenly, and stopped hosts wait behind the bookkeeping of hosts in service.
-type WriteGate struct {
-	mu      sync.Mutex
-	free    int
-	waiting []*waiter
+// Stopped reports whether the cache shows a host to be in a stop.
+func Stopped(ctx context.Context, cache client.Reader, name string) bool {
+	var host maintenancev1.HostMaintenance
+	return cache.Get(ctx, client.ObjectKey{Name: name}, &host, client.UnsafeDisableDeepCopy) == nil && host.Status.Stop != nil
 }
 
-const slowWrite = 100 * time.Millisecond
+// workers is the number of reconciles that a per-host controller runs at once.
+// They wait only for the WriteGate, which can put them in order only if they reach it.
+const workers = 128
 
-type waiter struct {
-	urgency
-	turn chan struct{}
+// PerHost returns the options of a controller that has an object for each host or
+// card. The requests that are urgent when they are queued go ahead of the others.
+func PerHost(urgent func(reconcile.Request) bool) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+			return triage{priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter }), urgent}
+		},
+	}
 }
 
-// NewWriteGate returns a gate for this many writes at once.
-func NewWriteGate(width int) *WriteGate { return &WriteGate{free: width} }
-
-// Wrap puts the gate in front of a transport, as a rest.Config's Wrap expects.
-func (g *WriteGate) Wrap(next http.RoundTripper) http.RoundTripper { return gated{g, next} }
-
-type gated struct {
-	*WriteGate
-	next http.RoundTripper
+// triage is a controller's queue.
+type triage struct {
+	priorityqueue.PriorityQueue[reconcile.Request]
+	urgent func(reconcile.Request) bool
 }
 
-func (g gated) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet {
-		if err := g.enter(request.Context()); err != nil {
-			return nil, err
+// urgentPriority is above all that controller-runtime gives.
+const urgentPriority = 100
+
+func (t triage) Add(request reconcile.Request) { t.AddWithOpts(priorityqueue.AddOpts{}, request) }
+
+func (t triage) AddWithOpts(options priorityqueue.AddOpts, requests ...reconcile.Request) {
+	for _, request := range requests {
+		own := options
+		if t.urgent(request) {
+			own.Priority = new(urgentPriority)
+		} else if own.Priority != nil && *own.Priority == urgentPriority {
+			own.Priority = nil // A request that is put back brings along the priority that it had.
 		}
-		// A write that waits on something, such as a webhook, gives up its place.
-		leave := sync.OnceFunc(g.leave)
-		defer time.AfterFunc(slowWrite, leave).Stop()
-		defer leave()
+		t.PriorityQueue.AddWithOpts(own, request)
 	}
-	return g.next.RoundTrip(request)
-}
-
-func (g *WriteGate) enter(ctx context.Context) error {
-	g.mu.Lock()
-	if g.free > 0 {
-		g.free--
-		g.mu.Unlock()
-		return nil
-	}
-	w := &waiter{turn: make(chan struct{})}
-	w.urgency, _ = ctx.Value(urgencyKey{}).(urgency)
-	place := slices.IndexFunc(g.waiting, func(other *waiter) bool { return w.compare(other.urgency) < 0 })
-	if place < 0 {
-		place = len(g.waiting)
-	}
-	g.waiting = slices.Insert(g.waiting, place, w)
-	g.mu.Unlock()
-
-	select {
-	case <-w.turn:
-		return nil
-	case <-ctx.Done():
-		go func() {
-			<-w.turn
-			g.leave()
-		}()
-		return ctx.Err()
-	}
-}
-
-func (g *WriteGate) leave() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.waiting) == 0 {
-		g.free++
-		return
-	}
-	close(g.waiting[0].turn)
-	g.waiting = g.waiting[1:]
 }

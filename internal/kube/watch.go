@@ -74,10 +74,6 @@ func Changed[T client.Object](differ func(old, updated T) bool) predicate.Predic
 	}}
 }
 
-// Workers is the number of reconciles that a per-host controller runs at once.
-// They wait only for the WriteGate, which can put them in order only if they reach it.
-const Workers = 256
-
 // RequestorRequests returns a request for each requestor of a kind that has a change on a HostMaintenance.
 func RequestorRequests(object client.Object, kind string) []reconcile.Request {
 	host, ok := object.(*maintenancev1.HostMaintenance)

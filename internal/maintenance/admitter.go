@@ -84,6 +84,13 @@ func (a *admitter) verdict(host *maintenancev1.HostMaintenance) (schedule.Verdic
 	return v.Verdict, true
 }
 
+// granted reports whether the last verdict for a host, of whichever version, lets it go on.
+func (a *admitter) granted(host string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.verdicts[host].Grant != nil
+}
+
 // report returns the report on exactly this generation of a policy.
 func (a *admitter) report(policy *maintenancev1.MaintenancePolicy) (schedule.Report, bool) {
 	a.mu.Lock()

@@ -20,7 +20,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -86,7 +85,9 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		})
 	}
 	err = builder.ControllerManagedBy(mgr).Named("hostmaintenance").
-		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		WithOptions(kube.PerHost(func(host reconcile.Request) bool {
+			return admission.granted(host.Name) || kube.Stopped(ctx, env.Cache, host.Name)
+		})).
 		For(&maintenancev1.HostMaintenance{}).
 		WatchesRawSource(&waker).
 		Watches(&corev1.Node{}, host(client.Object.GetName), builder.WithPredicates(kube.Changed(nodeMatters))).

@@ -62,7 +62,7 @@ func setupDPUs(ctx context.Context, mgr manager.Manager, env kube.Env, remotes *
 		node.Setup(mgr, env),
 		cluster.Setup(mgr, env, clusters, allocator),
 		set.Setup(ctx, mgr, env, checker, allocator),
-		lifecycle.Setup(mgr, env, lifecycle.Dependencies{
+		lifecycle.Setup(ctx, mgr, env, lifecycle.Dependencies{
 			BMCs: bmcs, Checker: checker, Clusters: clusters, Allocator: allocator, Server: server, JoinTokenTTL: options.JoinTokenTTL,
 		}),
 	)

@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -39,8 +38,6 @@ const (
 	stackName = "nic"
 	// indexByNode finds a node's driver pods.
 	indexByNode = "node"
-	// nodeWorkers keeps the write gate busy. Each further one is a stack to grow and to scan.
-	nodeWorkers = 32
 )
 
 // Options replace defaults that a policy has no field for.
@@ -72,7 +69,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, options Optio
 		return fmt.Errorf("indexing driver pods: %w", err)
 	}
 	nodes := &nodeReconciler{Env: env, pods: applier.Cache}
-	if err := nodes.setup(mgr, applier.Cache); err != nil {
+	if err := nodes.setup(ctx, mgr, applier.Cache); err != nil {
 		return fmt.Errorf("NIC node reconciler: %w", err)
 	}
 	policies := &policyReconciler{Env: env, options: options, applier: applier, nodes: nodes, keys: map[string]configMapKeys{}}
@@ -101,7 +98,7 @@ func (r *policyReconciler) setup(mgr manager.Manager) error {
 	return b.Complete(kube.Quietly(r))
 }
 
-func (r *nodeReconciler) setup(mgr manager.Manager, pods cache.Cache) error {
+func (r *nodeReconciler) setup(ctx context.Context, mgr manager.Manager, pods cache.Cache) error {
 	ofHost := kube.Map(func(_ context.Context, host *maintenancev1.HostMaintenance) []reconcile.Request {
 		if host.Change(nicv1.DriverChange) == nil && !host.InStop(nicv1.DriverChange) {
 			return nil
@@ -112,7 +109,7 @@ func (r *nodeReconciler) setup(mgr manager.Manager, pods cache.Cache) error {
 		return kube.Request("", upgrade.NodeOf(pod))
 	})
 	return builder.ControllerManagedBy(mgr).Named("nicnode").
-		WithOptions(controller.Options{MaxConcurrentReconciles: nodeWorkers}).
+		WithOptions(kube.PerHost(func(node reconcile.Request) bool { return kube.Stopped(ctx, r.Cache, node.Name) })).
 		For(&corev1.Node{}, builder.WithPredicates(kube.Changed(nodeMatters))).
 		Watches(&maintenancev1.HostMaintenance{}, ofHost).
 		WatchesRawSource(source.Kind[client.Object](pods, &corev1.Pod{}, ofPod)).

@@ -27,8 +27,8 @@ import (
 const (
 	healthyInterval   = 30 * time.Second
 	unhealthyInterval = 5 * time.Second
-	// countInterval spaces the writes that change nothing but the count of nodes.
-	countInterval = time.Second
+	// syncInterval is how often to look whether the DPUs have been counted.
+	syncInterval = time.Second
 	// toleratedFailures is how many probes in a row may fail on a Ready cluster. A
 	// cluster that is not Ready ends the stops that wait for it, so a blip would cost drains.
 	toleratedFailures = 2
@@ -92,7 +92,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return r.follow(ctx, c, now)
 	}
 	if !r.allocator.synced() {
-		return reconcile.Result{RequeueAfter: countInterval}, nil
+		return reconcile.Result{RequeueAfter: syncInterval}, nil
 	}
 
 	before, count := c.DeepCopy(), r.allocator.count(key)
@@ -114,7 +114,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		conditions(c, now).False("Deleted", "InUse", "DPUs are still assigned to the cluster")
 	}
 	if count != c.Status.NodesCount {
-		if early := r.counted.Early(key, now, countInterval); early > 0 {
+		if early := r.counted.Early(key, now, kube.PerFleet(int(count))); early > 0 {
 			again = early
 		} else {
 			c.Status.NodesCount = count

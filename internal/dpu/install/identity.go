@@ -98,7 +98,7 @@ func Grant(ctx context.Context, c client.Client, dpu *provisioningv1.DPU, in pre
 			Subjects:   []rbacv1.Subject{subject},
 		},
 	} {
-		if err := createFor(ctx, c, dpu, object); err != nil {
+		if err := createFor(kube.Ungated(ctx), c, dpu, object); err != nil {
 			return fmt.Errorf("granting the agent %s its rights: %w", name, err)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -80,9 +79,8 @@ type visit struct {
 }
 
 // Setup adds the DPU controller.
-func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
-	// The cache has not started, so indexing does not block.
-	err := kube.Index(context.Background(), mgr.GetFieldIndexer(), indexBySoftware, func(dpu *provisioningv1.DPU) []string {
+func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
+	err := kube.Index(ctx, mgr.GetFieldIndexer(), indexBySoftware, func(dpu *provisioningv1.DPU) []string {
 		return []string{dpu.Spec.BlueFieldSoftware}
 	})
 	if err != nil {
@@ -104,7 +102,10 @@ func Setup(mgr manager.Manager, env kube.Env, dependencies Dependencies) error {
 	}
 	all := kube.All(env.Cache, &provisioningv1.DPUList{})
 	return builder.ControllerManagedBy(mgr).Named("dpu").
-		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		WithOptions(kube.PerHost(func(request reconcile.Request) bool {
+			var dpu provisioningv1.DPU
+			return env.Cache.Get(ctx, request.NamespacedName, &dpu, client.UnsafeDisableDeepCopy) == nil && kube.Stopped(ctx, env.Cache, dpu.Spec.DPUNodeName)
+		})).
 		For(&provisioningv1.DPU{}).
 		WatchesRawSource(&r.calls).
 		WatchesRawSource(remote.Watch(r.Clusters.Links, &corev1.Node{}, ofNode)).

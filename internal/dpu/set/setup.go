@@ -12,7 +12,6 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -50,7 +49,11 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 	renderings, waker := lru.New(keptRenderings), &kube.Waker{}
 	devices := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
 	err = builder.ControllerManagedBy(mgr).Named("dpuset-member").
-		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		WithOptions(kube.PerHost(func(request reconcile.Request) bool {
+			var device provisioningv1.DPUDevice
+			return env.Cache.Get(ctx, request.NamespacedName, &device, client.UnsafeDisableDeepCopy) == nil &&
+				kube.Stopped(ctx, env.Cache, device.Labels[provisioningv1.DPUNodeNameLabel])
+		})).
 		For(&provisioningv1.DPUDevice{}).
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
 			return kube.Request(dpu.Namespace, dpu.Spec.DPUDeviceName)

@@ -21,9 +21,6 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
-// summaryInterval spaces the passes over a set's DPUs while they are changing.
-const summaryInterval = time.Second
-
 // troubles are the reasons for which a set is not Ready, the most pressing first.
 var troubles = []string{
 	reasonNotRendered, provisioningv1.ReasonClusterMetadataConflict, reasonCollision, reasonFailed, reasonStalled, reasonBlocked,
@@ -63,11 +60,7 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if set.DeletionTimestamp == nil && controllerutil.AddFinalizer(set, provisioningv1.DPUSetFinalizer) {
 		return reconcile.Result{}, kube.Patch(ctx, r.Client, before, set)
 	}
-	interval := summaryInterval
-	if nearlyDone(set) {
-		interval /= 5
-	}
-	if early := r.passes.Early(request.NamespacedName, now, interval); early > 0 {
+	if early := r.passes.Early(request.NamespacedName, now, summaryInterval(set)); early > 0 {
 		return reconcile.Result{RequeueAfter: early}, nil
 	}
 	r.passes.Mark(request.NamespacedName, now)
@@ -96,14 +89,22 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 	return reconcile.Result{}, kube.UpdateStatus(ctx, r.Client, before, set)
 }
 
-// nearlyDone reports whether a set may be Ready at any moment, which whoever waits for it wants to hear promptly.
-func nearlyDone(set *provisioningv1.DPUSet) bool {
-	for phase := range set.Status.DPUStatistics {
+// summaryInterval spaces the passes over a set's DPUs while they are changing. It shrinks with the work
+// that is left, since whoever waits for the set wants to hear promptly that it is Ready, or was edited.
+func summaryInterval(set *provisioningv1.DPUSet) time.Duration {
+	left := 0
+	for phase, count := range set.Status.DPUStatistics {
 		if phase != provisioningv1.DPUReady && phase != provisioningv1.DPUNodeEffectRemoval {
-			return false
+			left += int(count)
 		}
 	}
-	return set.Status.DPUStatistics[provisioningv1.DPUNodeEffectRemoval] > 0
+	switch {
+	case set.Status.ObservedGeneration != set.Generation:
+		return time.Second
+	case left == 0 && set.Status.DPUStatistics[provisioningv1.DPUNodeEffectRemoval] > 0:
+		return time.Second / 5
+	}
+	return kube.PerFleet(left)
 }
 
 func softwareName(template provisioningv1.DPUTemplateSpec) string {

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -85,7 +84,7 @@ func setup(ctx context.Context, mgr manager.Manager, r *reconciler) error {
 	})
 	all := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request { return r.hosts(ctx) })
 	return builder.ControllerManagedBy(mgr).Named("readiness").
-		WithOptions(controller.Options{MaxConcurrentReconciles: kube.Workers}).
+		WithOptions(kube.PerHost(func(host reconcile.Request) bool { return kube.Stopped(ctx, r.Cache, host.Name) })).
 		WatchesRawSource(&r.waker).
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
 			return requestIf(isInstalled(dpu) || kube.InheritedDPU(dpu), dpu.Spec.DPUNodeName)
