@@ -56,7 +56,7 @@ func provisioningHooks(r rules, warner *fields.Warner) []hook {
 		{resource: provisioning("dpunodes"), whenDown: closed, handler: onWrite(warner, r.node)},
 		{resource: provisioning("dpus"), whenDown: closed, handler: onWrite(warner, r.dpu)},
 		{resource: provisioning("dpusets"), whenDown: closed, handler: onWrite(warner, alone(validateSet))},
-		{resource: provisioning("dpuflavors"), whenDown: closed, handler: onWrite(warner, alone(validateFlavor))},
+		{resource: provisioning("dpuflavors"), whenDown: closed, handler: warnOfKernel(onWrite(warner, alone(validateFlavor)))},
 		{resource: provisioning("dpudiscoveries"), whenDown: closed, handler: onWrite(warner, alone(validateDiscovery))},
 		{resource: provisioning("dpunodemaintenances"), whenDown: open, handler: onWrite(warner, alone(validateNodeMaintenance))},
 		{resource: provisioning("dpuclusters"), whenDown: open, handler: onWrite(warner, r.cluster)},

@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +21,6 @@ import (
 
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
-	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
 	"github.com/pitcrew/pitcrew/internal/kube/workload"
 	"github.com/pitcrew/pitcrew/internal/system/component"
@@ -37,8 +35,6 @@ const (
 	// passInterval is the least time between two looks under one order. A growing cluster has news all the time.
 	passInterval = time.Second
 )
-
-var definitions = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) { return thirdparty.CRDs() })
 
 // order is what every DPU cluster should have. It is not modified.
 type order struct {
@@ -164,7 +160,7 @@ func (p *pass) visit(ctx context.Context, c *component.Component) error {
 		if other != "" {
 			objects, p.outcome.Notes = nil, append(p.outcome.Notes, fmt.Sprintf("%s is left to DaemonSet %s", c.Name, other))
 		}
-		if err := p.ensureCRDs(ctx, c.CRDGroups); err != nil {
+		if err := p.applier.EnsureCRDs(ctx, p.cluster.Cache, c.CRDGroups); err != nil {
 			return err
 		}
 	}
@@ -217,28 +213,6 @@ func (p *pass) runByOthers(ctx context.Context, c *component.Component) (string,
 
 func crdMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
-}
-
-// ensureCRDs installs the definitions that are missing, and updates those that it installed. They outlast their component.
-func (p *pass) ensureCRDs(ctx context.Context, groups []string) error {
-	crds, err := definitions()
-	if err != nil {
-		return err
-	}
-	for _, crd := range crds {
-		if !slices.Contains(groups, crd.Spec.Group) {
-			continue
-		}
-		existing := crdMetadata()
-		err := p.cluster.Cache.Get(ctx, client.ObjectKeyFromObject(crd), existing)
-		if apierrors.IsNotFound(err) || (err == nil && existing.Labels[workload.StackLabel] == stack) {
-			_, err = p.applier.Apply(ctx, crd)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // ensureNetwork creates a network that is missing. Pods name it, so it is neither changed nor removed.

@@ -12,11 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -128,7 +126,7 @@ func (f *family[S]) run(ctx context.Context, clock clock.Clock) error {
 	ofSets := []source.Source{
 		&f.faulted,
 		source.Kind[client.Object](cache, f.set, &handler.EnqueueRequestForObject{}),
-		source.Kind[client.Object](cache, &corev1.Node{}, gathered(func(ctx context.Context, _ client.Object) []reconcile.Request {
+		source.Kind[client.Object](cache, &corev1.Node{}, kube.Gathered(moment, func(ctx context.Context, _ client.Object) []reconcile.Request {
 			return kube.Requests(ctx, cache, fanout.Clone(f.list))
 		}), relabelled),
 	}
@@ -140,7 +138,7 @@ func (f *family[S]) run(ctx context.Context, clock clock.Clock) error {
 			node, _ := c.about(object)
 			return kube.Request("", node)
 		})))
-		ofSets = append(ofSets, source.Kind(cache, c.kind(), gathered(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
+		ofSets = append(ofSets, source.Kind(cache, c.kind(), kube.Gathered(moment, func(_ context.Context, object client.Object) (requests []reconcile.Request) {
 			_, sets := c.about(object)
 			for _, set := range sets {
 				requests = append(requests, reconcile.Request{NamespacedName: set})
@@ -175,24 +173,6 @@ func addIndexes[S client.Object](ctx context.Context, indexer client.FieldIndexe
 			return keys
 		}),
 	)
-}
-
-// gathered queues requests after a moment, so that a thousand nodes' events are summed up a few times.
-func gathered(requests handler.MapFunc) handler.EventHandler {
-	const moment = 100 * time.Millisecond
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	add := func(ctx context.Context, q queue, objects ...client.Object) {
-		for _, object := range objects {
-			for _, request := range requests(ctx, object) {
-				q.AddAfter(request, moment)
-			}
-		}
-	}
-	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, q, e.Object) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, q, e.ObjectOld, e.ObjectNew) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, q, e.Object) },
-	}
 }
 
 // prepared reports whether nodes may be given a set's template.
@@ -250,3 +230,6 @@ func (f *family[S]) faultsOf(set client.ObjectKey) (faults []string) {
 	}
 	return faults
 }
+
+// moment is how long requests are held, so that a thousand nodes' events are summed up a few times.
+const moment = 100 * time.Millisecond
