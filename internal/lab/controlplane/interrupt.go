@@ -2,6 +2,8 @@ package controlplane
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -29,6 +31,12 @@ func (p *ControlPlane) InterruptEtcd(ctx context.Context, whileDown func()) erro
 	p.takeDown(p.etcd)
 	p.signalServers(syscall.SIGCONT)
 	whileDown()
+	// An older etcd does not remove the sockets that a killed one has left.
+	for _, socket := range []string{etcdSocket, etcdPeerSocket} {
+		if err := os.RemoveAll(filepath.Join(p.dir, socket)); err != nil {
+			return err
+		}
+	}
 	if err := p.bringUp(p.etcd); err != nil {
 		return err
 	}
