@@ -33,7 +33,7 @@ func newLabCommand() *cobra.Command {
 	}
 	cmd.AddCommand(
 		newLabUpCommand(), newLabDownCommand(), newLabSuperviseCommand(), newLabFaultCommand(), newLabLedgerCommand(),
-		newLabBenchCommand(), newLabDemoCommand(), newLabAssetsCommand(),
+		newLabBenchCommand(), newLabChaosCommand(), newLabDemoCommand(), newLabAssetsCommand(),
 	)
 	return cmd
 }
