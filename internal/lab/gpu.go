@@ -70,6 +70,7 @@ func (l *Lab) startGPUs(ctx context.Context) error {
 			state := host.currentState()
 			return state.bootID, state.reachable
 		},
+		OnLoad: func(node string, host kmm.Host) { l.recorder.gpuDriverLoaded(node, host.Version()) },
 	})
 	if err != nil {
 		return fmt.Errorf("starting the stand-in for KMM: %w", err)

@@ -26,6 +26,9 @@ const (
 	Flashed      EventKind = "flashed"
 	// FlashCut is a reset of the card, or another flash, that spoils an installation.
 	FlashCut EventKind = "flash-cut"
+	// NICLoaded and GPULoaded are a driver's loading, which also follows each reboot.
+	NICLoaded EventKind = "nic-loaded"
+	GPULoaded EventKind = "gpu-loaded"
 	// ManagerEnded has no host. It is recorded whether or not the lab killed the manager.
 	ManagerEnded EventKind = "manager-ended"
 	// HistoryLost has no host. The API server no longer had what a watch had missed, so a drain may be missing.
@@ -37,9 +40,10 @@ type Event struct {
 	At   time.Time
 	Kind EventKind
 	Host string
-	// Card counts from zero, and DOCA is the version that was flashed.
+	// Card counts from zero.
 	Card int
-	DOCA string
+	// Version is that of DOCA for Flashed, or of the driver that was loaded.
+	Version string
 }
 
 // Journal returns every event so far, oldest first.

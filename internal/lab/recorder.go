@@ -125,13 +125,20 @@ func (h *hostEntry) cutFlash(card int) {
 func (r *recorder) flashed(host string, card int, image bfb.Versions) {
 	r.record(host, func(h *hostEntry) {
 		h.Flashes++
-		h.tell(Event{Kind: Flashed, Card: card, DOCA: image.DOCA})
+		h.tell(Event{Kind: Flashed, Card: card, Version: image.DOCA})
 		h.Cards[card].Flashed, h.Cards[card].Flashing = append(h.Cards[card].Flashed, image), false
 	})
 }
 
 func (r *recorder) nicDriverLoaded(host, version string) {
-	r.record(host, func(h *hostEntry) { h.NICDriver = version })
+	r.record(host, func(h *hostEntry) {
+		h.NICDriver = version
+		h.tell(Event{Kind: NICLoaded, Version: version})
+	})
+}
+
+func (r *recorder) gpuDriverLoaded(host, version string) {
+	r.record(host, func(h *hostEntry) { h.tell(Event{Kind: GPULoaded, Version: version}) })
 }
 
 func (r *recorder) nicDriverUnloaded(host string, inUse bool) {

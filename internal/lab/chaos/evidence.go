@@ -39,9 +39,9 @@ func (e Evidence) timeline() string {
 	for _, event := range e.Journal {
 		switch event.Kind {
 		case lab.FlashBegun, lab.InstallBegun, lab.Flashed, lab.FlashCut:
-			add(event.At, "%s %s card %d %s", event.Host, event.Kind, event.Card+1, event.DOCA)
+			add(event.At, "%s %s card %d %s", event.Host, event.Kind, event.Card+1, event.Version)
 		default:
-			add(event.At, "%s %s", event.Host, event.Kind)
+			add(event.At, "%s %s %s", event.Host, event.Kind, event.Version)
 		}
 	}
 	for _, blow := range e.Blows {

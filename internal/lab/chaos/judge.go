@@ -171,17 +171,40 @@ func (t *trial) breach(rule Rule, format string, args ...any) {
 	t.violations = append(t.violations, Violation{rule, t.host.Name, fmt.Sprintf(format, args...)})
 }
 
-// judgeWork allows one stop. An edit of a version that came too late for it allows that part's work once more.
+// installs has the event by which a host gets a version of each part.
+var installs = map[Part]lab.EventKind{DPU: lab.Flashed, NIC: lab.NICLoaded, GPU: lab.GPULoaded}
+
+// lacked reports whether, at any moment within a time, the host was without the version of a part that is wanted in the end.
+func (t *trial) lacked(part Part, from, to time.Time) bool {
+	has := []string{versionsOf[part].old}
+	if part == DPU {
+		has = slices.Repeat(has, len(t.host.DOCA))
+	}
+	lacks := func() bool {
+		return slices.ContainsFunc(has, func(version string) bool { return version != t.wanted(part) })
+	}
+	for _, event := range only(t.events, installs[part]) {
+		if event.At.After(to) || (event.At.After(from) && lacks()) {
+			break
+		}
+		has[event.Card] = event.Version
+	}
+	return lacks()
+}
+
+// judgeWork allows one stop. An edit of a version that came too late for it allows that part's
+// work once more, if the first drain or reboot did leave the host without that version.
 func (t *trial) judgeWork() {
 	drains, reboots := only(t.events, lab.Drained), only(t.events, lab.RebootBegun)
 	edit := t.find(Revert, Advance)
 	late := edit != nil && len(drains) > 0 && edit.pendingAt(drains[0].At)
 	mostDrains, mostReboots := 1, 1
-	if late {
-		// A NIC driver is swapped without a reboot.
-		if mostDrains++; edit.Part != NIC {
-			mostReboots++
-		}
+	if late && len(drains) > 1 && t.lacked(edit.Part, drains[1].At, drains[1].At) {
+		mostDrains++
+	}
+	// A NIC driver is swapped without a reboot.
+	if late && edit.Part != NIC && len(reboots) > 1 && t.lacked(edit.Part, reboots[0].At, reboots[1].At) {
+		mostReboots++
 	}
 	if len(drains) > mostDrains {
 		t.breach(NeedlessDrain, "was drained %d times, where %d would do", len(drains), mostDrains)
@@ -203,7 +226,7 @@ func (t *trial) judgeWork() {
 		var flashed []string
 		for _, event := range only(t.events, lab.Flashed) {
 			if event.Card == card {
-				flashed = append(flashed, event.DOCA)
+				flashed = append(flashed, event.Version)
 			}
 		}
 		if !isSubsequence(flashed, allowed) {
@@ -227,8 +250,13 @@ func isSubsequence(some, all []string) bool {
 func (t *trial) judgeHarm() {
 	var drainedAt time.Time
 	flashing, broken := map[int]bool{}, map[int]int{}
+	drivers := map[lab.EventKind]string{lab.NICLoaded: versionsOf[NIC].old, lab.GPULoaded: versionsOf[GPU].old}
 	for _, event := range t.events {
-		if (event.Kind == lab.FlashBegun || event.Kind == lab.RebootBegun) && drainedAt.IsZero() {
+		disrupts := event.Kind == lab.FlashBegun || event.Kind == lab.RebootBegun
+		if last, isDriver := drivers[event.Kind]; isDriver {
+			disrupts, drivers[event.Kind] = event.Version != last, event.Version
+		}
+		if disrupts && drainedAt.IsZero() {
 			t.breach(Undrained, "was in service at %s", event.Kind)
 		}
 		switch event.Kind {

@@ -38,15 +38,19 @@ func (s *story) on(host, steps string) *story {
 			s.on(host, "unreachable reboot-begun reachable")
 		case step[0] == '3':
 			s.on(host, "flash-begun install-begun flashed")
-			s.Journal[len(s.Journal)-1].DOCA = step
+			s.Journal[len(s.Journal)-1].Version = step
 		default:
-			s.Journal = append(s.Journal, lab.Event{At: s.tick(), Host: host, Kind: lab.EventKind(step)})
+			kind, version, _ := strings.Cut(step, "=")
+			s.Journal = append(s.Journal, lab.Event{At: s.tick(), Host: host, Kind: lab.EventKind(kind), Version: version})
 		}
 	}
 	return s
 }
 
-const oneStop = "drained evicted 3.2.0 reboot released"
+const (
+	newDrivers = " gpu-loaded=" + lab.NewerGPUDriver + " nic-loaded=" + lab.NewerNICDriver
+	oneStop    = "drained evicted" + newDrivers + " 3.2.0 reboot" + newDrivers + " released"
+)
 
 // begin adds a blow that is not over.
 func (s *story) begin(strike Strike, host string) *story {
@@ -113,6 +117,21 @@ func TestTheJudge(t *testing.T) {
 			s.begin(advance(DPU), "a").on("b", oneStop).end().on("b", "drained 3.3.0 reboot released")
 		}, ""},
 		"a new image, twice": {func(s *story) { s.on("a", "drained").strike(advance(DPU), "a").on("a", "3.3.0 3.3.0 reboot released") }, "a needless-flash"},
+		"a second stop for an image that the first one brought": {func(s *story) {
+			s.on("a", "drained").strike(advance(DPU), "a").on("a", "3.3.0 reboot released drained reboot released")
+		}, "a needless-drain, a needless-reboot"},
+		"a second stop for an image that the first one left out": {func(s *story) {
+			s.on("a", "drained").strike(advance(DPU), "a").on("a", newDrivers+" reboot released drained 3.3.0 reboot released")
+		}, ""},
+		"a second stop after a revert that came in time": {func(s *story) {
+			s.on("a", "drained").strike(revert, "a").on("a", "reboot released drained reboot released")
+		}, "a needless-drain, a needless-reboot"},
+		"a second reboot for a GPU driver that was replaced": {func(s *story) {
+			s.on("a", "drained"+newDrivers+" 3.2.0").strike(advance(GPU), "a").on("a", "reboot gpu-loaded=7.0.1 reboot released")
+		}, ""},
+		"a second reboot for a GPU driver that the first one had": {func(s *story) {
+			s.on("a", "drained").strike(advance(GPU), "a").on("a", "gpu-loaded=7.0.1 3.2.0 reboot gpu-loaded=7.0.1 reboot released")
+		}, "a needless-reboot"},
 		"a third stop": {func(s *story) {
 			s.on("a", oneStop).strike(advance(NIC), "a").on("a", "drained released drained released")
 		}, "a needless-drain"},
@@ -132,8 +151,10 @@ func TestTheJudge(t *testing.T) {
 		"a transfer long after the faults":      {func(s *story) { s.strike(restart, "a").on("", "manager-ended").on("a", "drained flash-begun 3.2.0") }, "a cut-flash"},
 		"two broken transfers for one fault":    {func(s *story) { s.on("a", "drained flash-begun").strike(restart, "a").on("a", "flash-begun 3.2.0") }, "a cut-flash"},
 
-		"a flash in service":       {func(s *story) { s.on("a", "3.2.0") }, "a undrained"},
-		"a reboot after a release": {func(s *story) { s.on("a", "drained 3.2.0 released reboot") }, "a undrained"},
+		"a flash in service":                      {func(s *story) { s.on("a", "3.2.0") }, "a undrained"},
+		"a driver swapped in service":             {func(s *story) { s.on("a", newDrivers) }, "a undrained, a undrained"},
+		"a driver that returns after the release": {func(s *story) { s.on("a", "drained 3.2.0 reboot released gpu-loaded="+lab.GPUDriver) }, ""},
+		"a reboot after a release":                {func(s *story) { s.on("a", "drained 3.2.0 released reboot") }, "a undrained"},
 
 		"left cordoned":     {func(s *story) { s.Hosts[2].Drained = true }, "c left-cordoned"},
 		"left unreachable":  {func(s *story) { s.Hosts[2].Unreachable = true }, "c not-converged"},

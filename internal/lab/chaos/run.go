@@ -9,7 +9,6 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -133,10 +132,7 @@ func (r *run) carryOut(ctx context.Context, result *Result) (err error) {
 	evidence.Journal = r.lab.Journal()[earlier:]
 	result.Violations = append(result.Violations, Judge(evidence)...)
 	result.Landed, result.Ledger = len(evidence.Blows), r.lab.Ledger().Since(before)
-	if err != nil || len(result.Violations) > 0 {
-		err = errors.Join(err, r.saveEvidence(ctx, evidence))
-	}
-	return errors.Join(err, r.managerPanic())
+	return errors.Join(err, r.saveEvidence(ctx, evidence), r.managerPanic())
 }
 
 // upgrade returns once the fleet has converged and every strike is over, or the rollout has stalled.
@@ -213,10 +209,9 @@ func (r *run) evidence() Evidence {
 	}
 	r.mu.Unlock()
 	for _, record := range r.lab.Ledger().Hosts {
-		image := r.lab.KMM().Host(record.Name).Image
 		state := HostState{
 			Name: record.Name, Drained: record.Drained, Unreachable: record.Unreachable,
-			NICDriver: record.NICDriver, GPUDriver: image[strings.LastIndex(image, "-")+1:],
+			NICDriver: record.NICDriver, GPUDriver: r.lab.KMM().Host(record.Name).Version(),
 		}
 		for _, card := range r.lab.Host(record.Name).Cards {
 			state.DOCA = append(state.DOCA, card.Arm.Versions().DOCA)

@@ -13,6 +13,7 @@ package kmm
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,7 +43,9 @@ type Options struct {
 	BuildTime time.Duration
 	// Boot returns a machine's real boot ID, and whether it is up.
 	Boot func(node string) (id string, up bool)
-	Log  logr.Logger
+	// OnLoad, if set, is told of each module that a kernel takes.
+	OnLoad func(node string, host Host)
+	Log    logr.Logger
 }
 
 // Host is what has really happened in one machine's kernel.
@@ -57,6 +60,9 @@ type Host struct {
 
 	boot string
 }
+
+// Version returns the end of the loaded image's tag, which is the driver's version.
+func (h Host) Version() string { return h.Image[strings.LastIndex(h.Image, "-")+1:] }
 
 // Operator is the running stand-in.
 type Operator struct {

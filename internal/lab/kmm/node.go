@@ -156,12 +156,7 @@ func (v *visit) work(ctx context.Context) error {
 		if err := v.direct.Get(ctx, client.ObjectKey{Namespace: wanted.Namespace, Name: wanted.ServiceAccountName}, &corev1.ServiceAccount{}); err != nil {
 			return err
 		}
-		v.record(v.node.Name, func(h *Host) {
-			// Like modprobe, it is content with a module that is there already.
-			if h.boot != boot || h.Module == "" {
-				h.boot, h.Module, h.Image, h.Parameters = boot, wanted.Config.Modprobe.ModuleName, wanted.Config.ContainerImage, wanted.Config.Modprobe.Parameters
-			}
-		})
+		v.load(boot, &wanted)
 		if loaded == nil {
 			status.Modules = append(status.Modules, kmmapi.LoadedModule{})
 			loaded = &status.Modules[len(status.Modules)-1]
@@ -173,6 +168,20 @@ func (v *visit) work(ctx context.Context) error {
 		return v.client.Status().Update(ctx, v.config)
 	}
 	return nil
+}
+
+// load is content, like modprobe, with a module that is there already.
+func (v *visit) load(boot string, wanted *kmmapi.WantedModule) {
+	var loaded *Host
+	v.record(v.node.Name, func(h *Host) {
+		if h.boot != boot || h.Module == "" {
+			h.boot, h.Module, h.Image, h.Parameters = boot, wanted.Config.Modprobe.ModuleName, wanted.Config.ContainerImage, wanted.Config.Modprobe.Parameters
+			loaded = new(*h)
+		}
+	})
+	if loaded != nil && v.options.OnLoad != nil {
+		v.options.OnLoad(v.node.Name, *loaded)
+	}
 }
 
 func (v *visit) mayRun(module client.ObjectKey) bool {
