@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
@@ -137,7 +138,7 @@ func (v *visit) queue(verdict schedule.Verdict) {
 	}
 }
 
-// save writes the status if it has changed, and records what is worth an event.
+// save writes the status if it has changed, and tells of a new stop or of a stall.
 func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance) error {
 	v.host.Status.ObservedGeneration = v.host.Generation
 	if equality.Semantic.DeepEqual(before.Status, v.host.Status) {
@@ -154,7 +155,7 @@ func (v *visit) save(ctx context.Context, before *maintenancev1.HostMaintenance)
 
 	switch {
 	case before.Status.Stop == nil && v.host.Status.Stop != nil:
-		v.Events.Eventf(v.host, nil, corev1.EventTypeNormal, "Admitted", "Stop", "Stopping the host for %s", describe(active(v.host)))
+		log.FromContext(ctx).Info("Stopping the host", "changes", describe(active(v.host)))
 	case isStalled(v.host) && !isStalled(before):
 		v.Events.Eventf(v.host, nil, corev1.EventTypeWarning, maintenancev1.ConditionStalled, "Stop", "%s", v.host.Status.Wait.Message)
 	}

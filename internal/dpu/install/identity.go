@@ -114,11 +114,6 @@ func PutJoinCommand(ctx context.Context, c client.Client, dpu *provisioningv1.DP
 	return createFor(ctx, c, dpu, secret)
 }
 
-// DeleteJoinCommand removes that command.
-func DeleteJoinCommand(ctx context.Context, c client.Client, dpu *provisioningv1.DPU) error {
-	return client.IgnoreNotFound(c.Delete(ctx, &corev1.Secret{ObjectMeta: ownedBy(dpu, provisioningv1.JoinSecretName(dpu.Name))}))
-}
-
 func ownedBy(dpu *provisioningv1.DPU, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: dpu.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{{
 		APIVersion: provisioningv1.GroupVersion.String(), Kind: "DPU", Name: dpu.Name, UID: dpu.UID,

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -195,7 +196,7 @@ func (v *visit) complete(ctx context.Context) (bool, error) {
 	return true, client.IgnoreNotFound(err)
 }
 
-// save writes the status if it has changed, and records what is worth an event.
+// save writes the status if it has changed, and tells of a failure or of the end.
 func (v *visit) save(ctx context.Context) error {
 	status, was := &v.dpu.Status, v.stored.Status.Phase
 	status.ObservedGeneration = v.dpu.Generation
@@ -208,7 +209,7 @@ func (v *visit) save(ctx context.Context) error {
 		cause := meta.FindStatusCondition(status.Conditions, provisioningv1.DPUCondError)
 		v.Events.Eventf(v.dpu, nil, corev1.EventTypeWarning, cause.Reason, "Provision", "%s", cause.Message)
 	case provisioningv1.DPUReady:
-		v.Events.Eventf(v.dpu, nil, corev1.EventTypeNormal, "Ready", "Provision", "The DPU is Ready with %s", imageName(v.dpu.Spec.BFB, v.dpu.Spec.BlueFieldSoftware))
+		log.FromContext(ctx).Info("The DPU is Ready", "image", imageName(v.dpu.Spec.BFB, v.dpu.Spec.BlueFieldSoftware))
 	}
 	return nil
 }

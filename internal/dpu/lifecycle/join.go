@@ -50,15 +50,12 @@ func (v *visit) invite(ctx context.Context) error {
 	return nil
 }
 
-// uninvite ends the join token.
+// uninvite ends the join token. The Secret with the command is then of no use, and goes with the DPU.
 func (v *visit) uninvite(ctx context.Context, connection *cluster.Connection) error {
 	if v.dpu.Status.Progress.JoinExpires == nil {
 		return nil
 	}
 	if err := connection.Revoke(ctx, v.joinToken()); err != nil {
-		return err
-	}
-	if err := install.DeleteJoinCommand(ctx, v.Direct, v.dpu); err != nil {
 		return err
 	}
 	v.dpu.Status.Progress.JoinExpires = nil

@@ -171,9 +171,10 @@ func TestJoinTokenOutlastsASlowRebootAndEndsWithTheJoin(t *testing.T) {
 	for _, secret := range secrets.Items {
 		assert.NotContains(t, string(secret.Data["description"]), f.dpuName(0, 0))
 	}
-	join, err := kube.Find[corev1.Secret](t.Context(), world.api, lab.Namespace, provisioningv1.JoinSecretName(f.dpuName(0, 0)))
-	require.NoError(t, err)
-	assert.Nil(t, join)
+	var join corev1.Secret
+	require.NoError(t, world.api.Get(t.Context(), client.ObjectKey{Namespace: lab.Namespace, Name: provisioningv1.JoinSecretName(f.dpuName(0, 0))}, &join))
+	require.Len(t, join.OwnerReferences, 1)
+	assert.Equal(t, f.dpu(0).UID, join.OwnerReferences[0].UID, "the spent command goes with the DPU")
 }
 
 func TestCredentialsOfAnInstallReachOnlyTheirDPUAndDieWithIt(t *testing.T) {
