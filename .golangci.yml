@@ -223,6 +223,22 @@ linters:
           deny:
             - pkg: github.com/pitcrew/pitcrew/
               desc: domains meet only through API objects
+        # Tenants' networks.
+        vpc:
+          list-mode: lax
+          files:
+            - "**/internal/vpc/**"
+            - "!$test"
+          allow:
+            - github.com/pitcrew/pitcrew/api/
+            - github.com/pitcrew/pitcrew/internal/hardware/
+            - github.com/pitcrew/pitcrew/internal/kube
+            - github.com/pitcrew/pitcrew/internal/version
+            - github.com/pitcrew/pitcrew/internal/vpc
+            - github.com/pitcrew/pitcrew/internal/chain/ports # Which names the host's functions.
+          deny:
+            - pkg: github.com/pitcrew/pitcrew/
+              desc: domains meet only through API objects
         # The KMS plugin.
         kms:
           list-mode: lax

@@ -3,7 +3,6 @@ package config_test
 import (
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,19 +67,7 @@ func TestCRDsConformToTheReference(t *testing.T) {
 	if exec.CommandContext(t.Context(), python, "-c", "import yaml").Run() != nil {
 		python = labtest.Tool(t, "/usr/bin/python3") // The one that distributions install PyYAML for.
 	}
-	// The tool also fails for the groups that pitcrew does not serve, so its report decides.
-	output, _ := exec.CommandContext(t.Context(), python, tool, "crd", "--all").CombinedOutput()
-	require.Contains(t, string(output), "schema nodes conform")
-
-	crds, err := config.CRDs()
-	require.NoError(t, err)
-	served := map[string]bool{}
-	for _, crd := range crds {
-		served[crd.Spec.Group] = true
-	}
-	require.True(t, served["provisioning.dpu.nvidia.com"] && served["operator.dpu.nvidia.com"])
-	for line := range strings.Lines(string(output)) {
-		group, _, _ := strings.Cut(line, " ")
-		assert.False(t, served[group], line)
-	}
+	output, err := exec.CommandContext(t.Context(), python, tool, "crd", "--all").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Contains(t, string(output), "42/42 kinds")
 }

@@ -43,7 +43,7 @@ func (h hook) path() string { return "/validate/" + h.name() }
 // host and deleting anything all work without a manager.
 func newHooks(env kube.Env, warner *fields.Warner) []hook {
 	r := rules{env: env}
-	return slices.Concat(provisioningHooks(r, warner), svcHooks(r, warner), nicHooks(r, warner), gpuHooks(r, warner),
+	return slices.Concat(provisioningHooks(r, warner), svcHooks(r, warner), vpcHooks(r, warner), nicHooks(r, warner), gpuHooks(r, warner),
 		systemHooks(r, warner), policyHooks(r, warner), dataplaneHooks(r, warner))
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/lab/labtest"
 )
 
@@ -104,7 +105,7 @@ func TestAnEditCannotTakeAddressesAway(t *testing.T) {
 	}
 }
 
-func TestDPFServiceExamplesAreAccepted(t *testing.T) {
+func TestDPFServiceAndVPCExamplesAreAccepted(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(labtest.ReferenceDir(t), "examples", "dpf", "*.yaml"))
 	require.NoError(t, err)
 	serve(t, freeAddress(t))
@@ -118,7 +119,7 @@ func TestDPFServiceExamplesAreAccepted(t *testing.T) {
 		data, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for document := range strings.SplitSeq(os.Expand(string(data), func(key string) string { return values[key] }), "---\n") {
-			if !strings.Contains(document, svcv1.GroupVersion.String()) {
+			if !strings.Contains(document, svcv1.GroupVersion.String()) && !strings.Contains(document, vpcv1.GroupVersion.String()) {
 				continue
 			}
 			o := &unstructured.Unstructured{Object: parse(t, document)}
@@ -128,6 +129,6 @@ func TestDPFServiceExamplesAreAccepted(t *testing.T) {
 			accepted, warned = accepted+1, append(warned, subjects(warnings)...)
 		}
 	}
-	assert.GreaterOrEqual(t, accepted, 14)
-	assert.Subset(t, warned, []string{"spec.template.spec.template.spec.pf.virtualNetwork"})
+	assert.GreaterOrEqual(t, accepted, 17)
+	assert.NotContains(t, warned, "spec.template.spec.template.spec.pf.virtualNetwork")
 }

@@ -46,7 +46,7 @@ func kindOf[T any, P interface {
 	}
 }
 
-var kinds = slices.Concat(maintenanceKinds, provisioningKinds, serviceKinds, storageKinds, nicKinds, gpuKinds, dataplaneKinds)
+var kinds = slices.Concat(maintenanceKinds, provisioningKinds, serviceKinds, storageKinds, vpcKinds, nicKinds, gpuKinds, dataplaneKinds)
 
 var maintenanceKinds = []kind{
 	kindOf("hostmaintenances", func(o *Objects) *[]*maintenancev1.HostMaintenance { return &o.Maintenances }),

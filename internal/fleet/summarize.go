@@ -36,6 +36,7 @@ type Objects struct {
 	GPUObjects
 	DataplaneObjects
 	StorageObjects
+	VPCObjects
 	// Nodes holds the names of the cluster's Nodes.
 	Nodes sets.Set[string]
 	// NodeStates holds the Nodes by name. Of their status, only the conditions are kept.
@@ -94,6 +95,7 @@ func Summarize(o Objects) Snapshot {
 	s.addGPUs(o.GPUObjects)
 	s.addDataplane(o.DataplaneObjects)
 	s.addStorage(o.StorageObjects)
+	s.addVPCs(o.VPCObjects)
 	return s.finish()
 }
 

@@ -136,6 +136,7 @@ func setupFamilies(ctx context.Context, mgr manager.Manager, env kube.Env, optio
 			setupChains(ctx, mgr, env, clusters, options),
 			setupDeployments(ctx, mgr, env, clusters, options),
 			setupStorage(ctx, mgr, env, clusters, options),
+			setupVPCs(ctx, mgr, env, clusters, options),
 		)
 	}
 	if options.Families.Has(config.NIC) {

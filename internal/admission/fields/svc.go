@@ -2,10 +2,7 @@ package fields
 
 import "slices"
 
-const (
-	noVirtualNetworks = "virtual networks are not served, so the interface never becomes ready"
-	setNamesNode      = "the set fills in each node's name; use nodeSelector"
-)
+const setNamesNode = "the set fills in each node's name; use nodeSelector"
 
 var svcKinds = []kind{
 	kind{
@@ -19,9 +16,8 @@ var svcKinds = []kind{
 	{name: "DPUService", acts: []string{"spec"}},
 	kind{name: "DPUServiceChain"}.with(clusterTemplate(), nodeTemplate("spec.template.spec"), chain("spec.template.spec.template.spec")),
 	{
-		name:  "DPUServiceConfiguration",
-		acts:  under("spec", "deploymentServiceName", "serviceConfiguration", "upgradePolicy", "interfaces[].name", "interfaces[].network"),
-		inert: because(noVirtualNetworks, "spec.interfaces[].virtualNetwork"),
+		name: "DPUServiceConfiguration",
+		acts: under("spec", "deploymentServiceName", "serviceConfiguration", "upgradePolicy", "interfaces[].name", "interfaces[].network", "interfaces[].virtualNetwork"),
 	},
 	{name: "DPUServiceCredentialRequest", acts: []string{"spec"}},
 	{name: "DPUServiceIPAM", acts: []string{"spec"}},
@@ -69,10 +65,7 @@ func portIPAM(port string) kind {
 func definition(spec string) kind {
 	return kind{
 		acts: under(spec, "interfaceType", "physical", "vlan", "ovn", "patch", "pf.nicSelector", "pf.pfID", "vf.nicSelector", "vf.pfID", "vf.vfID",
-			"service.serviceID", "service.network", "service.interfaceName"),
-		inert: slices.Concat(
-			because(noVirtualNetworks, under(spec, "pf.virtualNetwork", "vf.virtualNetwork", "service.virtualNetwork")...),
-			because("pfID names the function's parent", spec+".vf.parentInterfaceRef"),
-		),
+			"service.serviceID", "service.network", "service.interfaceName", "pf.virtualNetwork", "vf.virtualNetwork", "service.virtualNetwork"),
+		inert: because("pfID names the function's parent", spec+".vf.parentInterfaceRef"),
 	}
 }

@@ -102,11 +102,11 @@ func TestAnEntryGoesOnlyOnceTheNodeHasReleasedIt(t *testing.T) {
 	assert.False(t, c.has(holder))
 }
 
-func TestAnInterfaceOfAVirtualNetworkSaysSoAndCanBeDeleted(t *testing.T) {
+func TestAnInterfaceOfAVirtualNetworkWaitsForItsProvisionerAndCanBeDeleted(t *testing.T) {
 	r := newRig(t)
 	parent := add[svcv1.DPUServiceInterface](r.host, "pf0", `spec: {template: {metadata: {labels: {`+svcv1.VPCProvisionerLabel+`: ovn}},
   spec: {template: {spec: {interfaceType: pf, pf: {pfID: 0, virtualNetwork: blue}}}}}}`)
-	r.host.await(parent, svcv1.ConditionReady, svcv1.ReasonPending, "virtual network blue: virtual networks are not served")
+	r.host.await(parent, svcv1.ConditionReady, svcv1.ReasonPending, "east-1")
 	r.east.awaitEntries("east-1", "pf0")
 	assert.Equal(t, "vpc-ovn", r.east.holder(t, "east-1").Spec.Type)
 	r.host.delete(parent)

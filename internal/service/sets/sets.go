@@ -121,9 +121,6 @@ func dpuServiceInterfaces(host client.Reader) fanout.Kind[*svcv1.DPUServiceInter
 // An attachment without a DPUServiceNAD passes, since a chart may bring its own.
 func unmetNetwork(ctx context.Context, host client.Reader, parent *svcv1.DPUServiceInterface) (string, error) {
 	namespace, definition := parent.Namespace, parent.Spec.Template.Spec.Template.Spec.InterfaceDefinition
-	if name := definition.VirtualNetworkName(); name != "" {
-		return fmt.Sprintf("virtual network %s: virtual networks are not served", name), nil
-	}
 	if definition.InterfaceType != svcv1.InterfaceTypeService || definition.Service == nil {
 		return "", nil
 	}

@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,10 @@ type Cluster struct {
 	Grouped   []svcv1.NodeServiceInterfaces
 	IPPools   []nvipam.IPPool
 	CIDRPools []nvipam.CIDRPool
+	// Arriving is set while a chassis may have been created that is not listed yet.
+	Arriving bool
+	// Refusal says why the cluster turns a write down.
+	Refusal string
 }
 
 // Backend is how a class's databases stand.
@@ -77,6 +82,9 @@ const removed = -1
 
 // Topology is what a class's databases should hold.
 type Topology struct {
+	// Withheld is set, and nothing else, while the databases are only to be tried.
+	Withheld bool
+
 	Rows []ovn.Row
 	// Unread are the clusters whose nodes' rows stay as they are.
 	Unread []string
@@ -108,6 +116,26 @@ type Decision struct {
 	Topologies map[string]Topology
 }
 
+// ConcernsClusters reports whether the DPU clusters need to be read. It looks only at the management cluster's objects.
+func ConcernsClusters(s *Snapshot) bool {
+	w := &world{Snapshot: s}
+	w.readClasses()
+	w.readVPCs()
+	w.readNetworks()
+	if len(w.classes) > 0 && !w.bystander || slices.ContainsFunc(w.vpcs, func(v *vpc) bool { return held(v) }) {
+		return true
+	}
+	// An interface whose network leads to no class is told so. If it once was, it must also be let go.
+	for i := range s.Interfaces {
+		user := &s.Interfaces[i]
+		name := user.Spec.Template.Spec.Template.Spec.VirtualNetworkName()
+		if name != "" && !w.networkByKey[user.Namespace+"/"+name].resolved() && (!w.bystander || deleted(user)) {
+			return true
+		}
+	}
+	return false
+}
+
 // Decide returns the next step.
 func Decide(s *Snapshot) Decision {
 	w := &world{Snapshot: s, decision: Decision{Clusters: map[string]*Work{}, Topologies: map[string]Topology{}}}
@@ -123,7 +151,9 @@ func Decide(s *Snapshot) Decision {
 	w.admitPorts()
 	w.dealAddresses()
 	for _, c := range w.classes {
-		if c.served() {
+		if c.served() && c.resuming() {
+			w.decision.Topologies[c.Name] = Topology{Withheld: true}
+		} else if c.served() {
 			w.decision.Topologies[c.Name] = w.topology(c)
 		}
 	}

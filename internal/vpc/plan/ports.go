@@ -106,7 +106,7 @@ func (w *world) addPort(p *port) {
 		}
 	}
 	p.network = w.networkByKey[p.namespace+"/"+name]
-	resolved := p.network != nil && p.network.vpc != nil && p.network.vpc.class != nil
+	resolved := p.network.resolved()
 	_, answered := p.reported[vpcv1.ConnectedAnnotation]
 	named := p.group != nil && p.group.Spec.Type != svcv1.NSITypeVPC && p.group.Spec.Type != svcv1.NSITypeVPC+"-"+vpcv1.OVNProvisioner
 	switch {
@@ -249,7 +249,7 @@ func (n *node) trouble() string {
 	if c := meta.FindStatusCondition(n.stored.Status.Conditions, vpcv1.ConditionReady); c != nil && c.Reason != svcv1.ReasonSuccess {
 		return c.Message
 	}
-	if south := n.vpc.class.South; south != nil && south.Problem == "" && !south.Present[n.name] {
+	if south := n.vpc.class.South; south != nil && south.Problem == "" && south.Present != nil && !south.Present[n.name] {
 		return "ovn-controller has not registered it in the southbound database"
 	}
 	return ""

@@ -30,8 +30,7 @@ func (w *world) reportOnObjects() {
 		}
 	}
 	for _, n := range w.networks {
-		resolved := n.vpc != nil && n.vpc.class != nil
-		if resolved && !n.vpc.foreign() || !resolved && (!w.bystander || held(n)) {
+		if n.resolved() && !n.vpc.foreign() || !n.resolved() && (!w.bystander || held(n)) {
 			w.decision.Edits = append(w.decision.Edits, w.editNetwork(n)...)
 		}
 	}
@@ -100,7 +99,7 @@ func (w *world) editClass(c *class) []Edit {
 
 // quiet reports whether too little is known yet, after a start, to say anything new of a VPC or its networks.
 func (w *world) quiet(v *vpc) bool {
-	return v != nil && v.class != nil && (!v.class.heard() || w.Settling && len(v.unread) > 0)
+	return v != nil && v.class != nil && (!v.class.heard() || w.Settling && (len(v.unread) > 0 || len(v.Status.DPUClusters) == 0))
 }
 
 // gone reports whether a VPC has nothing left but rows.
@@ -127,6 +126,8 @@ func (v *vpc) departure() verdict {
 			names[i] = n.name
 		}
 		return awaiting("these nodes have yet to leave: %s", kube.Some(names))
+	case v.arriving:
+		return awaiting("a node may still be joining")
 	case v.class == nil || !v.class.served():
 		return verdict{} // Nothing says where its rows are.
 	}
@@ -182,6 +183,8 @@ func (v *vpc) nodesReady(clusters []string) verdict {
 	switch {
 	case len(v.rivals) > 0:
 		return failure("%s", kube.Some(v.rivals))
+	case len(v.refusals) > 0:
+		return failure("%s", kube.Some(v.refusals))
 	case len(v.unread) > 0:
 		return verdict{svcv1.ReasonError, "DPUCluster " + strings.Join(v.unread, ", ") + " cannot be read"}
 	case len(unready) > 0:

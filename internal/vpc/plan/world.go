@@ -103,6 +103,14 @@ func (c *class) served() bool { return !c.foreign && held(c) && c.owner != "" }
 // heard is false while the first word from a database is awaited. Status then stays as it is.
 func (c *class) heard() bool { return !c.valid.ok() || c.North != nil && c.South != nil }
 
+// resuming is true while the first topology would leave out something that is about to get its finalizer.
+// After a reinstallation that is everything, and its rows are carrying traffic.
+func (c *class) resuming() bool {
+	return (c.North == nil || c.North.Stamps == nil) && !deleted(c) && slices.ContainsFunc(c.vpcs, func(v *vpc) bool {
+		return !deleted(v) && (!held(v) || slices.ContainsFunc(v.networks, func(n *network) bool { return !held(n) && !deleted(n) && n.valid.ok() }))
+	})
+}
+
 // reachable says why the databases cannot be written.
 func (c *class) reachable() verdict {
 	switch {
@@ -159,6 +167,10 @@ type vpc struct {
 	members, recorded []*node
 	// clusters have nodes of either sort, or ones that wait until the cluster is in the status.
 	clusters []string
+	// arriving is set while a chassis that names it may not be listed yet.
+	arriving bool
+	// refusals has a line for each of its clusters that turns a write down.
+	refusals []string
 	// rivals has a line for each node that it selects and another VPC has.
 	rivals []string
 }
@@ -175,6 +187,12 @@ func (w *world) readVPCs() {
 		for _, cluster := range object.Status.DPUClusters {
 			if slices.Contains(w.Unread, cluster) {
 				v.unread = append(v.unread, cluster)
+			}
+		}
+		for j := range w.Clusters {
+			c := &w.Clusters[j]
+			if v.arriving = v.arriving || c.Arriving; c.Refusal != "" && slices.Contains(object.Status.DPUClusters, c.Key) {
+				v.refusals = append(v.refusals, "DPUCluster "+c.Key+": "+c.Refusal)
 			}
 		}
 		w.vpcs, w.vpcByKey[v.key] = append(w.vpcs, v), v
@@ -203,6 +221,9 @@ type network struct {
 	// leaving is set once it is deleted and nothing uses it.
 	leaving bool
 }
+
+// resolved reports whether a network, which may be nil, leads to a class.
+func (n *network) resolved() bool { return n != nil && n.vpc != nil && n.vpc.class != nil }
 
 func (n *network) served() bool { return n.vpc != nil && n.vpc.served() && held(n) && !n.refused }
 

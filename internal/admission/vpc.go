@@ -1,0 +1,95 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/admission/fields"
+	"github.com/pitcrew/pitcrew/internal/kube"
+	"github.com/pitcrew/pitcrew/internal/vpc/plan"
+)
+
+// vpcHooks fail open: the controller reports the same faults, and its finalizer holds a network that is in use.
+// They read from the API server, since one apply usually brings a class, its VPC and their networks.
+func vpcHooks(r rules, warner *fields.Warner) []hook {
+	vpc := vpcv1.GroupVersion.WithResource
+	return []hook{
+		{resource: vpc("isolationclasses"), whenDown: open, handler: onWrite(warner, alone(validateIsolationClass))},
+		{resource: vpc("dpuvpcs"), whenDown: open, handler: onWrite(warner, r.vpc)},
+		{resource: vpc("dpuvirtualnetworks"), whenDown: open, handler: onWrite(warner, r.virtualNetwork)},
+		{resource: vpc("dpuvirtualnetworks"), deletion: true, whenDown: open, handler: r.onDelete(r.virtualNetworkUsers)},
+	}
+}
+
+func validateIsolationClass(class *vpcv1.IsolationClass) field.ErrorList {
+	if class.Spec.Provisioner != vpcv1.OVNProvisioner {
+		return nil
+	}
+	_, problems := plan.ReadParameters(class)
+	return problems
+}
+
+// foreignVPC reports whether a VPC's class exists and is another provisioner's.
+func (r rules) foreignVPC(ctx context.Context, vpc *vpcv1.DPUVPC) (bool, error) {
+	if len(validateName(vpc.Spec.IsolationClassName, nil)) > 0 {
+		return false, nil
+	}
+	class, err := kube.Find[vpcv1.IsolationClass](ctx, r.env.Direct, "", vpc.Spec.IsolationClassName)
+	return class != nil && class.Spec.Provisioner != vpcv1.OVNProvisioner, err
+}
+
+func (r rules) foreignNetwork(ctx context.Context, network *vpcv1.DPUVirtualNetwork) (bool, error) {
+	if len(validateName(network.Spec.VPCName, nil)) > 0 {
+		return false, nil
+	}
+	vpc, err := kube.Find[vpcv1.DPUVPC](ctx, r.env.Direct, network.Namespace, network.Spec.VPCName)
+	if vpc == nil {
+		return false, err
+	}
+	return r.foreignVPC(ctx, vpc)
+}
+
+func (r rules) vpc(ctx context.Context, vpc *vpcv1.DPUVPC) (field.ErrorList, error) {
+	if foreign, err := r.foreignVPC(ctx, vpc); foreign || err != nil {
+		return nil, err
+	}
+	return append(plan.ValidateVPC(vpc), validateName(vpc.Spec.IsolationClassName, field.NewPath("spec", "isolationClassName"))...), nil
+}
+
+func (r rules) virtualNetwork(ctx context.Context, network *vpcv1.DPUVirtualNetwork) (field.ErrorList, error) {
+	if foreign, err := r.foreignNetwork(ctx, network); foreign || err != nil {
+		return nil, err
+	}
+	var others vpcv1.DPUVirtualNetworkList
+	if err := r.env.Direct.List(ctx, &others, client.InNamespace(network.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing DPUVirtualNetworks: %w", err)
+	}
+	return plan.ValidateNetwork(network, others.Items), nil
+}
+
+// virtualNetworkUsers leaves out what is in DPU clusters, for which the network's finalizer waits.
+func (r rules) virtualNetworkUsers(ctx context.Context, key client.ObjectKey) ([]string, error) {
+	network, err := kube.Find[vpcv1.DPUVirtualNetwork](ctx, r.env.Direct, key.Namespace, key.Name)
+	if network == nil {
+		return nil, err
+	}
+	if foreign, err := r.foreignNetwork(ctx, network); foreign || err != nil {
+		return nil, err
+	}
+	var interfaces svcv1.DPUServiceInterfaceList
+	if err := r.env.Direct.List(ctx, &interfaces, client.InNamespace(key.Namespace)); err != nil {
+		return nil, fmt.Errorf("listing DPUServiceInterfaces: %w", err)
+	}
+	var users []string
+	for i := range interfaces.Items {
+		if user := &interfaces.Items[i]; user.DeletionTimestamp == nil && user.Spec.Template.Spec.Template.Spec.VirtualNetworkName() == key.Name {
+			users = append(users, "DPUServiceInterface "+user.Name)
+		}
+	}
+	return users, nil
+}
