@@ -323,6 +323,25 @@ rules:
   - patch
   - update
   - watch
+- apiGroups:
+  - vpc.dpu.nvidia.com
+  resources:
+  - dpuvirtualnetworks
+  - dpuvpcs
+  - isolationclasses
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - vpc.dpu.nvidia.com
+  resources:
+  - dpuvirtualnetworks/status
+  - dpuvpcs/status
+  - isolationclasses/status
+  verbs:
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -200,8 +201,9 @@ func (r result) err() error {
 	case "timed out":
 		return ErrConflict
 	case "constraint violation", "referential integrity violation":
-		// The details name new rows, whose IDs differ on each try.
-		return fmt.Errorf("the server refused: %s: %.300s", r.Error, anyUUID.ReplaceAllString(r.Details, "…"))
+		// The details name new rows, whose IDs and order differ on each try.
+		details, _, _ := strings.Cut(r.Details, "  First row")
+		return fmt.Errorf("the server refused: %s: %.300s", r.Error, anyUUID.ReplaceAllString(details, "…"))
 	}
 	return fmt.Errorf("the server refused: %.100s: %.300s", r.Error, r.Details)
 }
