@@ -157,6 +157,47 @@ func TestALateChangeOfAnEarlierStageWaitsForTheTurnUnderWay(t *testing.T) {
 	assert.Equal(t, []string{"gpu"}, at(v, maintenancev1.StepTurn))
 }
 
+func TestAChangeThatStartsOverAfterAFlashWaitsUntilTheHostIsBack(t *testing.T) {
+	revised := func(stage maintenancev1.Stage) *visit {
+		v := stopFor(newChange("driver", stage, ""), newChange("dpu", maintenancev1.StageFlash, maintenancev1.RebootSystemLevelReset))
+		step(v)
+		report(v, maintenancev1.ChangeStaged, "driver")
+		v.host.Change("driver").Revision = "2"
+		report(v, maintenancev1.ChangePending, "driver")
+		require.Equal(t, []string{"dpu"}, at(v, maintenancev1.StepTurn))
+		return v
+	}
+	for _, stage := range []maintenancev1.Stage{maintenancev1.StagePlaybook, maintenancev1.StageGPU, maintenancev1.StageNIC} {
+		t.Run(string(stage), func(t *testing.T) {
+			v := revised(stage)
+			v.host.Change("dpu").Revision = "2"
+			step(v)
+			require.Equal(t, []string{"dpu"}, at(v, maintenancev1.StepTurn), "another flash needs no network")
+			for reboots := range int32(2) {
+				report(v, maintenancev1.ChangeStaged, "dpu")
+				require.Equal(t, reboots+1, v.host.Status.Reboots)
+				step(v)
+				step(v)
+				require.Empty(t, at(v, maintenancev1.StepTurn), "the card may want a further reboot")
+			}
+			report(v, maintenancev1.ChangeConfirmed, "dpu")
+			require.True(t, v.host.HasTurn("driver", "2"))
+			report(v, maintenancev1.ChangeConfirmed, "driver")
+			assert.True(t, v.host.Settled())
+			assert.EqualValues(t, 1, v.host.Status.Stops)
+		})
+	}
+	t.Run("a withdrawn flash", func(t *testing.T) {
+		v := revised(maintenancev1.StageNIC)
+		v.host.Spec.Changes = v.host.Spec.Changes[:1]
+		step(v)
+		require.EqualValues(t, 1, v.host.Status.Reboots)
+		step(v)
+		step(v)
+		assert.True(t, v.host.HasTurn("driver", "2"))
+	})
+}
+
 func TestAWithdrawnChangeIsOwedItsRebootOnlyIfItHadItsTurn(t *testing.T) {
 	change := newChange("dpu", maintenancev1.StageFlash, maintenancev1.RebootPowerCycle)
 
