@@ -2,8 +2,10 @@ package control_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -63,7 +65,7 @@ func TestMain(m *testing.M) {
 // rig is a management cluster, a DPU cluster and OVN's databases, which each test finds empty. The manager runs
 // under its shipped RBAC. The test plays the nodes and OVN's daemons, whose real part is in the tests of the package above.
 type rig struct {
-	t            *testing.T
+	t            testing.TB
 	namespace    string
 	host, dpus   *cluster
 	north, south *ovntest.Server
@@ -82,7 +84,7 @@ type cluster struct {
 	config *rest.Config
 }
 
-func newRig(t *testing.T, tls *ovn.Credentials) *rig {
+func newRig(t testing.TB, tls *ovn.Credentials) *rig {
 	r := &rig{t: t, north: ovntest.Start(t, ovntest.North, tls), south: ovntest.Start(t, ovntest.South, tls)}
 	svc, vpc, core := svcv1.GroupVersion.WithKind, vpcv1.GroupVersion.WithKind, corev1.SchemeGroupVersion.WithKind
 	r.host = r.cluster("host", labtest.Cluster(t),
@@ -304,8 +306,9 @@ func (r *rig) playNodes(t require.TestingT) {
 		}
 		chassis.Status = vpcv1.OVNChassisStatus{ObservedGeneration: chassis.Generation}
 		kube.Conditions{List: &chassis.Status.Conditions, Generation: chassis.Generation, Now: time.Now()}.Set(vpcv1.ConditionReady, true, svcv1.ReasonSuccess, "")
-		for i, port := range chassis.Spec.Ports {
-			mac := fmt.Sprintf("02:00:00:00:%02x:%02x", slices.Index(nodes, chassis.Name), i)
+		for _, port := range chassis.Spec.Ports {
+			sum := sha256.Sum256([]byte(port.Name))
+			mac := append(net.HardwareAddr{2}, sum[:5]...).String()
 			chassis.Status.Ports = append(chassis.Status.Ports, vpcv1.ChassisPortStatus{Name: port.Name, Device: "pf0hpf", MAC: mac})
 		}
 		require.NoError(t, r.dpus.Status().Update(r.t.Context(), &chassis))
