@@ -209,7 +209,7 @@ func (b *builder) addWayOut() {
 	sw := c.name("transit", b.vpc.key)
 	port := sw + "-router"
 	var routed []*network
-	var open, tunnels []netip.Prefix
+	var open []netip.Prefix
 	closed := words(port)
 	for _, n := range b.networks {
 		if n.external() {
@@ -228,16 +228,39 @@ func (b *builder) addWayOut() {
 	b.policy(dropUnrouted, "drop", "inport == %s", portSet(closed...))
 	b.policy(dropRest, "drop", "ip4")
 	for _, n := range b.vpc.members {
-		if t := n.wanted.Tunnel; t != nil {
-			tunnels = append(tunnels, prefix(cmp.Or(t.Network, t.Address)).Masked())
-		}
 		if own := n.wanted.TransitAddress; own != "" && n.stored != nil && n.stored.Spec.TransitAddress == own && n.gatewayTrouble() == "" {
 			b.addGateway(n, sw, routed)
 		}
 	}
-	if len(tunnels) > 0 {
-		// A tenant that could send Geneve to a node could put packets into any network.
-		b.policy(dropTunnels, "drop", "ip4.dst == %s && udp.dst == 6081", setOf(tunnels))
+	b.guardTunnels()
+}
+
+// guardTunnels keeps tenants from the DPUs' own addresses. One that could send Geneve there could put packets into any network.
+// A pool that shares its subnet with the gateways also has the outside's machines, so only Geneve is dropped.
+func (b *builder) guardTunnels() {
+	var gateways []netip.Prefix
+	for _, n := range b.vpc.members {
+		if g := n.wanted.Gateway; g != nil && !slices.Contains(gateways, prefix(g.Address).Masked()) {
+			gateways = append(gateways, prefix(g.Address).Masked())
+		}
+	}
+	guarded := map[[2]string]bool{}
+	for _, n := range b.vpc.members {
+		t := n.wanted.Tunnel
+		if t == nil {
+			continue
+		}
+		pool := prefix(cmp.Or(t.Network, t.Address)).Masked()
+		match := "ip4.dst == " + pool.String()
+		if slices.ContainsFunc(gateways, pool.Overlaps) {
+			match += " && udp.dst == 6081"
+		}
+		// Each cluster has rows of its own, which stay while it cannot be read.
+		if key := [2]string{n.cluster.Key, match}; !guarded[key] {
+			guarded[key] = true
+			b.add(ovn.Policy, b.router, b.vpc.class.name("tunnels", b.router, n.cluster.Key, match), kube.Merged(b.ids, map[string]string{clusterKey: n.cluster.Key}),
+				ovn.Columns{"priority": {strconv.Itoa(dropTunnels)}, "match": {match}, "action": {"drop"}})
+		}
 	}
 }
 
