@@ -19,7 +19,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
 .PHONY: image push-image chart completions release
-.PHONY: help build build-agent demo test lint vet generate generate-api generate-proto generate-rbac generate-docs verify-generated verify-tidy compat test-root
+.PHONY: help build build-agent demo test lint vet generate generate-api generate-proto generate-rbac generate-docs verify-generated verify-tidy compat test-race test-root
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,6 +60,10 @@ demo: build ## Set up a simulated fleet, and upgrade it
 test: ## Run the tests (narrow them with PACKAGES and TESTFLAGS); the first run builds Kubernetes
 	go run ./cmd/pitcrew lab assets
 	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+test-race: ## Run the tests under the race detector, which needs a C compiler
+	go run ./cmd/pitcrew lab assets
+	hack/test-race.sh $(TESTFLAGS) $(PACKAGES)
 
 test-root: ## Run, as root, the tests that need namespaces: Open vSwitch, kubelets, keepalived, loop devices
 	hack/test-root.sh $(TESTFLAGS)
