@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -91,7 +90,8 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	}
 	comesOrGoes := builder.WithPredicates(kube.Changed(func(_, _ client.Object) bool { return false }))
 	return builder.ControllerManagedBy(mgr).Named("dpunode").
-		WithOptions(controller.Options{MaxConcurrentReconciles: 2}).
+		// No stopped host waits for it, but with fewer workers than the others it would get fewer turns at the write gate.
+		WithOptions(kube.PerHost(func(reconcile.Request) bool { return false })).
 		For(&provisioningv1.DPUNode{}).
 		Watches(&corev1.Node{}, by(kube.IndexDPUNodeByName), comesOrGoes).
 		Watches(&provisioningv1.DPUDevice{}, by(kube.IndexDPUNodeByDevice), comesOrGoes).
