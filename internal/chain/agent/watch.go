@@ -49,7 +49,7 @@ func (a *agent) watch(ctx context.Context, background *sync.WaitGroup) (client.R
 	onNode := cache.ByObject{Field: fields.OneTermEqualSelector("spec.node", a.Node)}
 	kinds := map[client.Object]cache.ByObject{
 		&svcv1.ServiceChain{}: onNode, &svcv1.ServiceInterface{}: onNode, &svcv1.NodeServiceInterfaces{}: onNode,
-		&corev1.Pod{}:       {Field: fields.OneTermEqualSelector("spec.nodeName", a.Node), Label: ofService, Transform: trimPod},
+		&corev1.Pod{}:       {Field: fields.OneTermEqualSelector("spec.nodeName", a.Node), Label: ofService, Transform: ports.TrimPod},
 		&corev1.ConfigMap{}: settings.Only(),
 	}
 	objects, err := cache.New(a.config, cache.Options{
@@ -91,21 +91,6 @@ func (a *agent) watch(ctx context.Context, background *sync.WaitGroup) (client.R
 		return nil, context.Cause(ctx)
 	}
 	return objects, nil
-}
-
-func trimPod(object any) (any, error) {
-	pod, ok := object.(*corev1.Pod)
-	if !ok {
-		return object, nil
-	}
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-			Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp,
-			Annotations: map[string]string{svcv1.NetworksAnnotation: pod.Annotations[svcv1.NetworksAnnotation]},
-		},
-		Status: corev1.PodStatus{Phase: pod.Status.Phase},
-	}, nil
 }
 
 // observation is the node's objects at one moment. They are the cache's own, and must not be changed.

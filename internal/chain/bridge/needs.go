@@ -11,7 +11,6 @@ import (
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/chain/ports"
 	"github.com/pitcrew/pitcrew/internal/hardware/ovs"
-	"github.com/pitcrew/pitcrew/internal/hardware/switchdev"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
@@ -43,9 +42,9 @@ func (p *planner) needsOf(i ports.Interface) ([]need, Problem) {
 		device.name, device.keep, device.mtu = i.Physical.InterfaceName, keeps(i), p.UplinkMTU
 		device.portIDs = map[string]string{typeKey: svcv1.InterfaceTypePhysical}
 	case svcv1.InterfaceTypePF:
-		device.name, err = p.representor(i.PF.NICSelector, switchdev.Function{PF: int(i.PF.PFID)})
+		device.name, err = ports.Representor(p.representors, i.PF, nil)
 	case svcv1.InterfaceTypeVF:
-		device.name, err = p.representor(i.VF.NICSelector, switchdev.Function{PF: int(i.VF.PFID), Kind: switchdev.VF, Index: int(i.VF.VFID)})
+		device.name, err = ports.Representor(p.representors, nil, i.VF)
 	case svcv1.InterfaceTypeOVN:
 		far := cmp.Or(ptr.Deref(i.OVN, svcv1.OVN{}).ExternalBridge, defaultOVNBridge)
 		return p.patch(i, far, "puplink"+bare(ports.Bridge)+"to"+bare(far), "puplink"+bare(far)+"to"+bare(ports.Bridge), nil)
@@ -64,18 +63,6 @@ func (p *planner) needsOf(i ports.Interface) ([]need, Problem) {
 func keeps(i ports.Interface) bool {
 	_, annotated := i.Annotations[svcv1.NoopPhysicalRemovalAnnotation]
 	return annotated
-}
-
-func (p *planner) representor(selector *svcv1.NICSelectorSpec, function switchdev.Function) (string, error) {
-	nic := ""
-	function.Controller = 1
-	if selector != nil {
-		function.Controller = int(ptr.Deref(selector.ControllerNumber, 1))
-		if selector.Type == svcv1.NICSelectorTypePCI {
-			nic = selector.PCI.Address
-		}
-	}
-	return p.representors.Representor(nic, function)
 }
 
 func bare(bridge string) string { return strings.ReplaceAll(bridge, "-", "") }

@@ -105,7 +105,7 @@ func (p *planner) wanted(n *need) *ovs.Port {
 	} else {
 		c, _ = p.claimOn(current)
 	}
-	port := c.unmarked(current)
+	port := c.Unmarked(claimKey, current)
 	if c.Created {
 		switch port.Bridge, port.Peer = n.bridge, n.peer; {
 		case n.peer != "":
@@ -115,8 +115,8 @@ func (p *planner) wanted(n *need) *ovs.Port {
 		}
 	}
 	c.Keep, c.Down = n.keep, c.Down || current.Down && current.Number > 0
-	c.fit(port, n.mtu)
-	c.mark(port, n.ids, n.portIDs)
+	c.Fit(port, n.mtu)
+	c.Mark(claimKey, port, n.ids, n.portIDs)
 	return port
 }
 
@@ -153,19 +153,8 @@ func (p *planner) foundDown() (down []*ovs.Port) {
 
 // release undoes what was done to a port, if it is no longer needed.
 func (p *planner) release(t *ovs.Transaction, current *ovs.Port) {
-	c, ok := p.spent(current)
-	if !ok {
-		return
-	}
-	port := c.unmarked(current)
-	switch c.fit(port, 0); {
-	case c.MTU != 0:
-		port.IDs, port.PortIDs = current.IDs, current.PortIDs // The claim stays until the MTU is back.
-		t.Put(current, port)
-	case c.Created && !c.Keep:
-		t.Remove(current)
-	default:
-		t.Put(current, port)
+	if c, ok := p.spent(current); ok {
+		c.Release(t, claimKey, current)
 	}
 }
 

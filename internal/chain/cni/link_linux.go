@@ -1,10 +1,12 @@
 package cni
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"slices"
 
 	current "github.com/containernetworking/cni/pkg/types/100"
 	"github.com/containernetworking/plugins/pkg/ip"
@@ -57,6 +59,29 @@ func checkLink(name, mac string, mtu int) error {
 		return fmt.Errorf("interface %s has the address %s, not %s", name, is.HardwareAddr, mac)
 	case mtu != 0 && is.MTU != mtu:
 		return fmt.Errorf("interface %s has the MTU %d, not %d", name, is.MTU, mtu)
+	}
+	return nil
+}
+
+// announce sends a gratuitous ARP request for each address. In a virtual network a new pod has its predecessor's
+// address, and OVN answers the pod's own requests, so its peers would go on sending to the earlier MAC address.
+func announce(name string, addresses []*current.IPConfig) error {
+	link, err := net.InterfaceByName(name)
+	if err != nil {
+		return err
+	}
+	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("announcing the address of %s: %w", name, err)
+	}
+	defer unix.Close(socket)
+	// After the type, ARP: Ethernet, IPv4, the lengths of their addresses, and that it is a request.
+	head := slices.Concat(bytes.Repeat([]byte{0xff}, 6), link.HardwareAddr, []byte{8, 6, 0, 1, 8, 0, 6, 4, 0, 1}, link.HardwareAddr)
+	for _, address := range addresses {
+		if own := address.Address.IP.To4(); own != nil {
+			// The peers' entries expire in the end, so a frame that is lost is no reason to fail.
+			_ = unix.Sendto(socket, slices.Concat[[]byte](head, own, make([]byte, 6), own), 0, &unix.SockaddrLinklayer{Ifindex: link.Index})
+		}
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/containernetworking/plugins/pkg/ipam"
 	"github.com/containernetworking/plugins/pkg/ns"
 
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/hardware/ovs"
 	"github.com/pitcrew/pitcrew/internal/version"
 )
@@ -87,11 +88,17 @@ func (a *attachment) add(ctx context.Context) (err error) {
 		return err
 	}
 	result.Interfaces = append(result.Interfaces, sides...)
-	if err := a.address(pod, result); err != nil {
-		return err
+	steps := []func() error{
+		func() error { return a.address(pod, result) },
+		func() error { return a.plug(ctx, state, host.name, sides[1].Mac) },
 	}
-	if err := a.plug(ctx, state, host.name); err != nil {
-		return err
+	if a.conf.IPAM.Type == "dhcp" {
+		slices.Reverse(steps) // Its server is behind the port.
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	return types.PrintResult(result, a.conf.CNIVersion)
 }
@@ -150,7 +157,12 @@ func (a *attachment) address(pod ns.NetNS, result *current.Result) error {
 	if result.DNS.IsEmpty() {
 		result.DNS = given.DNS
 	}
-	return pod.Do(func(ns.NetNS) error { return ipam.ConfigureIface(a.IfName, given) })
+	return pod.Do(func(ns.NetNS) error {
+		if err := ipam.ConfigureIface(a.IfName, given); err != nil || a.conf.Bridge != vpcv1.IntegrationBridge {
+			return err
+		}
+		return announce(a.IfName, given.IPs)
+	})
 }
 
 // del removes whatever there is of the attachment. The address is released only once no interface has it.

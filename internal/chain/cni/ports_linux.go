@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/chain/ports"
 	"github.com/pitcrew/pitcrew/internal/hardware/ovs"
 )
@@ -61,11 +62,14 @@ func (a *attachment) ports(state *ovs.State, device string) []*ovs.Port {
 
 // plug adds the attachment's ports. Those that an earlier sandbox left, as it does
 // when the node loses power, go in the same transaction.
-func (a *attachment) plug(ctx context.Context, state *ovs.State, device string) error {
+func (a *attachment) plug(ctx context.Context, state *ovs.State, device, podMAC string) error {
 	if err := ovs.CheckName(device); err != nil {
 		return err
 	}
 	wanted := a.ports(state, device)
+	if a.conf.Bridge == vpcv1.IntegrationBridge {
+		wanted[0].IDs[vpcv1.AttachedMACKey] = podMAC
+	}
 	stale := map[string]bool{}
 	t := &ovs.Transaction{}
 	for _, port := range wanted {

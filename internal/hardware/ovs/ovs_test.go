@@ -19,7 +19,8 @@ const database = `[{"rows":[{"iface_types":["set",["dpdk","patch","system"]]}]},
 {"rows":[{"_uuid":["uuid","I1"],"name":"p0","type":"dpdk","ofport":3,"mtu":9216,"mtu_request":9216,"error":["set",[]],"admin_state":"down",
 		"options":["map",[]],"external_ids":["map",[["a,\"b]","é\n"]]]},
 	{"_uuid":["uuid","I2"],"name":"gone","type":"","ofport":-1,"mtu":["set",[]],"mtu_request":["set",[]],"error":"set, \"gone\""},
-	{"_uuid":["uuid","I3"],"name":"e0"},{"_uuid":["uuid","I4"],"name":"e1"}]}]`
+	{"_uuid":["uuid","I3"],"name":"e0"},{"_uuid":["uuid","I4"],"name":"e1"}]},
+{"rows":[{"ca_cert":"/ca","certificate":"/crt","private_key":"/key"}]}]`
 
 func TestTheDatabaseIsReadInEveryNotationOfItsValues(t *testing.T) {
 	state, err := parseState([]byte(database))
@@ -29,6 +30,7 @@ func TestTheDatabaseIsReadInEveryNotationOfItsValues(t *testing.T) {
 		UUID: "P1", Name: "p0", Bridge: "br-sfc", Type: TypeDPDK, Number: 3, MTU: 9216, MTURequest: 9216, Down: true,
 		IDs: map[string]string{`a,"b]`: "é\n"}, PortIDs: map[string]string{"dpf-type": "physical"},
 	}, state.Ports["p0"])
+	assert.Equal(t, &TLS{CA: "/ca", Certificate: "/crt", Key: "/key"}, state.TLS)
 	assert.Equal(t, `set, "gone"`, state.Ports["gone"].Problem())
 	for _, name := range []string{"bond0", "e0", "e1"} {
 		assert.True(t, state.Ports[name].Bonded, name)

@@ -20,11 +20,18 @@ const (
 // State is the switch's configuration at one moment.
 type State struct {
 	// Types are the types of port that this build supports.
-	Types   []string
+	Types []string
+	// IDs are the external IDs of the switch as a whole.
+	IDs map[string]string
+	// TLS is nil if the switch names no certificates.
+	TLS     *TLS
 	Bridges map[string]Bridge
 	// Ports are by name, which is unique across bridges.
 	Ports map[string]*Port
 }
+
+// TLS names the files with which the switch, and ovn-controller, make TLS connections.
+type TLS struct{ CA, Certificate, Key string }
 
 // Bridge is one bridge.
 type Bridge struct {
@@ -33,6 +40,14 @@ type Bridge struct {
 	// Secure is set if the bridge forwards nothing that no flow asks for.
 	Secure bool
 	IDs    map[string]string
+}
+
+// Datapath returns the bridge's datapath_type.
+func (b Bridge) Datapath() string {
+	if b.Userspace {
+		return "netdev"
+	}
+	return "system"
 }
 
 // Port is a port together with its interface of the same name.
@@ -87,10 +102,11 @@ func (s *State) DeviceType(bridge, preferred string) string {
 }
 
 const selectAll = `["Open_vSwitch",
-{"op":"select","where":[],"table":"Open_vSwitch","columns":["iface_types"]},
+{"op":"select","where":[],"table":"Open_vSwitch","columns":["iface_types","external_ids"]},
 {"op":"select","where":[],"table":"Bridge","columns":["name","ports","datapath_type","fail_mode","external_ids"]},
 {"op":"select","where":[],"table":"Port","columns":["_uuid","name","interfaces","external_ids"]},
-{"op":"select","where":[],"table":"Interface","columns":["_uuid","name","type","options","mtu_request","external_ids","ofport","error","mtu","admin_state"]}]`
+{"op":"select","where":[],"table":"Interface","columns":["_uuid","name","type","options","mtu_request","external_ids","ofport","error","mtu","admin_state"]},
+{"op":"select","where":[],"table":"SSL","columns":["ca_cert","certificate","private_key"]}]`
 
 // Read returns the switch's configuration.
 func (c Client) Read(ctx context.Context) (*State, error) {
@@ -122,6 +138,9 @@ type row struct {
 	Error        text   `json:"error"`
 	MTU          number `json:"mtu"`
 	AdminState   text   `json:"admin_state"`
+	CA           string `json:"ca_cert"`
+	Certificate  string `json:"certificate"`
+	Key          string `json:"private_key"`
 }
 
 func parseState(data []byte) (*State, error) {
@@ -138,10 +157,13 @@ func parseState(data []byte) (*State, error) {
 			return nil, fmt.Errorf("%s: %s", table.Error, table.Details)
 		}
 	}
-	if len(tables) != 4 || len(tables[0].Rows) != 1 {
+	if len(tables) != 5 || len(tables[0].Rows) != 1 {
 		return nil, errors.New("it has not been initialized")
 	}
-	s := &State{Bridges: map[string]Bridge{}, Ports: make(map[string]*Port, len(tables[3].Rows))}
+	s := &State{IDs: tables[0].Rows[0].IDs, Bridges: map[string]Bridge{}, Ports: make(map[string]*Port, len(tables[3].Rows))}
+	for _, r := range tables[4].Rows {
+		s.TLS = &TLS{CA: r.CA, Certificate: r.Certificate, Key: r.Key}
+	}
 	for _, portType := range tables[0].Rows[0].Types {
 		s.Types = append(s.Types, string(portType))
 	}

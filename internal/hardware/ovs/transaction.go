@@ -76,6 +76,41 @@ func (t *Transaction) PutBridgeID(bridge, key, current, wanted string) {
 	}
 }
 
+// PutBridge makes a bridge as wanted, but removes none of its external IDs. Current is nil for a new one.
+func (t *Transaction) PutBridge(name string, current *Bridge, wanted Bridge) {
+	if current == nil {
+		t.add("add-br", name)
+		current = &Bridge{}
+	}
+	if current.Userspace != wanted.Userspace {
+		t.add("set", "Bridge", name, "datapath_type="+wanted.Datapath())
+	}
+	if wanted.Secure && !current.Secure {
+		t.add("set", "Bridge", name, "fail_mode=secure", "other_config:disable-in-band=true")
+	}
+	for _, key := range slices.Sorted(maps.Keys(wanted.IDs)) {
+		t.PutBridgeID(name, key, current.IDs[key], wanted.IDs[key])
+	}
+}
+
+// RemoveBridge deletes a bridge, with its ports and flows.
+func (t *Transaction) RemoveBridge(name string) { t.add("--if-exists", "del-br", name) }
+
+// PutSwitchIDs writes what differs in the external IDs of the switch as a whole.
+func (t *Transaction) PutSwitchIDs(current, wanted map[string]string) {
+	t.putIDs("Open_vSwitch", ".", current, wanted)
+}
+
+// PutTLS names the switch's certificates. Either may be nil, for none.
+func (t *Transaction) PutTLS(current, wanted *TLS) {
+	switch {
+	case wanted != nil && (current == nil || *current != *wanted):
+		t.add("set-ssl", wanted.Key, wanted.Certificate, wanted.CA)
+	case wanted == nil && current != nil:
+		t.add("del-ssl")
+	}
+}
+
 func (t *Transaction) putIDs(table, name string, current, wanted map[string]string) {
 	if maps.Equal(current, wanted) {
 		return

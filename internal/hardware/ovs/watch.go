@@ -16,13 +16,25 @@ const (
 // Watch calls changed whenever a port or a bridge may have changed, a flow has left the
 // bridge's table 0, or a daemon has stopped or started. It returns when ctx ends.
 func (c Client) Watch(ctx context.Context, bridge string, changed func()) {
+	c.watch(ctx, changed, append([]string{"ovs-ofctl", "--unixctl=none"}, c.ofctl("monitor", bridge, "watch:!initial,!add,!modify,!actions,table=0")...))
+}
+
+// WatchDatabase is Watch with the settings of the switch as a whole in place of flows. It does not see ovs-vswitchd stop.
+func (c Client) WatchDatabase(ctx context.Context, changed func()) {
+	c.watch(ctx, changed, c.tableMonitor("Open_vSwitch", "external_ids,ssl"))
+}
+
+func (c Client) tableMonitor(table, columns string) []string {
+	return []string{"ovsdb-client", "--format=json", "monitor", c.database(), "Open_vSwitch", table, columns}
+}
+
+func (c Client) watch(ctx context.Context, changed func(), further []string) {
 	var monitors sync.WaitGroup
-	follow := func(tool string, args ...string) {
-		monitors.Go(func() { monitor(ctx, changed, tool, args) })
+	for _, command := range [][]string{
+		c.tableMonitor("Interface", "name,type,ofport,error,mtu,admin_state,external_ids"), c.tableMonitor("Bridge", "name,fail_mode"), further,
+	} {
+		monitors.Go(func() { monitor(ctx, changed, command[0], command[1:]) })
 	}
-	follow("ovsdb-client", "--format=json", "monitor", c.database(), "Open_vSwitch", "Interface", "name,type,ofport,error,mtu,admin_state,external_ids")
-	follow("ovsdb-client", "--format=json", "monitor", c.database(), "Open_vSwitch", "Bridge", "name,fail_mode")
-	follow("ovs-ofctl", append([]string{"--unixctl=none"}, c.ofctl("monitor", bridge, "watch:!initial,!add,!modify,!actions,table=0")...)...)
 	monitors.Wait()
 }
 

@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Sysfs is the directory where sysfs is mounted. The zero value is /sys.
@@ -61,7 +63,7 @@ var (
 
 // port is a network device on an embedded switch.
 type port struct {
-	netdev, switchID string
+	netdev, switchID, name string
 	// pci is empty for the representors of older kernels.
 	pci       string
 	blueField bool
@@ -70,7 +72,12 @@ type port struct {
 }
 
 // Ports are the ports of all of a machine's embedded switches.
-type Ports struct{ all []port }
+type Ports struct {
+	all   []port
+	sysfs Sysfs
+	// devlink returns the addresses of functions, by representor. It asks the kernel once.
+	devlink func() (map[string]net.HardwareAddr, error)
+}
 
 // Scan reads the ports.
 func (s Sysfs) Scan() (Ports, error) {
@@ -78,17 +85,17 @@ func (s Sysfs) Scan() (Ports, error) {
 	if err != nil {
 		return Ports{}, fmt.Errorf("listing the network devices: %w", err)
 	}
-	var found Ports
+	found := Ports{sysfs: s, devlink: sync.OnceValues(devlinkAddresses)}
 	for _, netdev := range netdevs {
 		dir := s.path("class/net", netdev.Name())
-		p := port{netdev: netdev.Name(), switchID: attribute(dir, "phys_switch_id")}
+		p := port{netdev: netdev.Name(), switchID: attribute(dir, "phys_switch_id"), name: attribute(dir, "phys_port_name")}
 		if p.switchID == "" {
 			continue
 		}
 		if device := linkName(dir, "device"); pciAddress.MatchString(device) {
 			p.pci, p.blueField = device, slices.Contains(blueFields, attribute(dir, "device/device"))
 		}
-		if m := portName.FindStringSubmatch(attribute(dir, "phys_port_name")); m != nil {
+		if m := portName.FindStringSubmatch(p.name); m != nil {
 			p.function = &Function{Controller: number(m[1]), PF: number(m[2]), Kind: Kind(m[3]), Index: number(m[4])}
 		}
 		found.all = append(found.all, p)

@@ -91,3 +91,22 @@ func TestADeviceLeadsToItsNetdevAndItsRepresentor(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestARepresentorLeadsToTheAddressOfItsFunction(t *testing.T) {
+	tree := sysfstest.New(t)
+	tree.PF("0000:03:00.0", sysfstest.BlueField3, "bb", "p0").HostAddress("vf1", "02:00:00:00:00:99")
+	pf := tree.PF("0000:03:00.1", sysfstest.BlueField3, "bb", "p1")
+	for netdev, port := range map[string]string{"host": "c1pf1", "given": "c1pf1vf1", "unset": "c1pf1vf2"} {
+		pf.Representor(netdev, port)
+	}
+	for function, mac := range map[string]string{"pf": "02:00:00:00:00:0A", "vf1": "02:00:00:00:00:01", "vf2": "00:00:00:00:00:00"} {
+		pf.HostAddress(function, mac)
+	}
+	ports, err := tree.Scan()
+	require.NoError(t, err)
+	for netdev, want := range map[string]string{"host": "02:00:00:00:00:0a", "given": "02:00:00:00:00:01", "unset": ""} {
+		address, err := ports.Address(netdev)
+		require.NoError(t, err)
+		assert.Equal(t, want, address.String(), netdev)
+	}
+}

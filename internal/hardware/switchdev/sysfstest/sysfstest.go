@@ -35,7 +35,7 @@ func New(t testing.TB) Tree {
 // PF is one PCI function of a NIC.
 type PF struct {
 	Tree
-	address, switchID string
+	address, switchID, uplink string
 }
 
 func pciDir(address string) string { return "devices/pci0000:00/" + address }
@@ -44,7 +44,7 @@ func pciDir(address string) string { return "devices/pci0000:00/" + address }
 func (tree Tree) PF(address, deviceID, switchID, uplink string) PF {
 	tree.write(pciDir(address)+"/device", deviceID)
 	tree.link("bus/pci/devices/"+address, pciDir(address))
-	pf := PF{tree, address, switchID}
+	pf := PF{tree, address, switchID, uplink}
 	pf.Representor(uplink, "p"+address[len(address)-1:])
 	return pf
 }
@@ -65,6 +65,11 @@ func (pf PF) port(parent, netdev, portName string) string {
 	pf.write(dir+"/phys_port_name", portName)
 	pf.write(dir+"/phys_switch_id", pf.switchID)
 	return dir
+}
+
+// HostAddress gives one of the host's functions, such as pf or vf3, an Ethernet address.
+func (pf PF) HostAddress(function, mac string) {
+	pf.write(pciDir(pf.address)+"/net/"+pf.uplink+"/smart_nic/"+function+"/config", "MAC        : "+mac+"\nMaxTxRate  : 0\nState      : Follow")
 }
 
 // VF adds one of the machine's own VFs.
