@@ -65,7 +65,7 @@ test-race: ## Run the tests under the race detector, which needs a C compiler
 	go run ./cmd/pitcrew lab assets
 	hack/test-race.sh $(TESTFLAGS) $(PACKAGES)
 
-test-root: ## Run, as root, the tests that need namespaces: Open vSwitch, kubelets, keepalived, loop devices
+test-root: ## Run, as root, the tests that need namespaces: Open vSwitch, OVN, kubelets, keepalived, loop devices
 	hack/test-root.sh $(TESTFLAGS)
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint

@@ -30,6 +30,6 @@ configuration in ` + config.Path + `. It runs until it is stopped.`,
 			return dpu.Run(cmd.Context(), dpu.LocalMachine{}, dpu.Options{Log: log})
 		},
 	})
-	agent.AddCommand(newHostAgentCommand(global), newDetectCommand(global), newSwitchAgentCommand(), newInstallCNICommand(), newVFConfigCommand())
+	agent.AddCommand(newHostAgentCommand(global), newDetectCommand(global), newSwitchAgentCommand(), newVPCAgentCommand(), newInstallCNICommand(), newVFConfigCommand())
 	return agent
 }

@@ -163,6 +163,14 @@ func (r *reconciler) plan(ctx context.Context, config *operatorv1.DPFOperatorCon
 			o.objects[c.Name] = objects
 		}
 	}
+	if c := &component.VPC; c.Wanted(&config.Spec) {
+		// It fails only for want of an image, which the VPC shows as an agent that has not reported.
+		if objects, err := c.Objects(&config.Spec, where); err != nil {
+			o.held = append(o.held, c.Name)
+		} else {
+			o.objects[c.Name] = objects
+		}
+	}
 	if len(o.objects)+len(o.held) == 0 {
 		o.secrets = nil
 	}

@@ -14,6 +14,7 @@ import (
 
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 )
 
 const (
@@ -60,6 +61,18 @@ func TestEveryComponentIsDeployedRepairedAndRemoved(t *testing.T) {
 	})
 	assert.Equal(t, []string{"iprequest"}, namesOf(t, dpus, "k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition"), "what others use outlasts its component")
 	assert.Contains(t, namesOf(t, dpus, "apiextensions.k8s.io/v1", "CustomResourceDefinition"), "ippools.nv-ipam.nvidia.com")
+}
+
+func TestTheAgentOfVPCsRunsOnlyWhileTheClusterHasAChassis(t *testing.T) {
+	converge(t)
+	assert.NotContains(t, daemonSets(t, dpus), "pitcrew-vpc")
+	chassis := create(t, dpus, &vpcv1.OVNChassis{}, `{metadata: {name: dpu}, spec: {vpc: a/b, owner: c, southbound: "tcp:127.0.0.1:1", mtu: 1500}}`)
+	eventually(t, func(c *assert.CollectT) { assert.Contains(c, daemonSets(c, dpus), "pitcrew-vpc") })
+	require.NoError(t, dpus.Delete(t.Context(), chassis))
+	eventually(t, func(c *assert.CollectT) {
+		assert.NotContains(c, daemonSets(c, dpus), "pitcrew-vpc")
+		assert.NotContains(c, namesOf(c, dpus, "rbac.authorization.k8s.io/v1", "ClusterRole"), "pitcrew-vpc")
+	})
 }
 
 func TestTheConfigIsReadyOnceThePodsOfTheFirstDPUAre(t *testing.T) {

@@ -25,6 +25,7 @@ import (
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
@@ -127,6 +128,7 @@ func (r *reconciler) serve(ctx context.Context, cluster *remote.Cluster) error {
 		source.Kind[client.Object](applier.Cache, &corev1.Namespace{}, again),
 		source.Kind[client.Object](cluster.Cache, crdMetadata(), again),
 		source.Kind[client.Object](cluster.Cache, &corev1.Node{}, again, comesOrGoes),
+		source.Kind[client.Object](cluster.Cache, &vpcv1.OVNChassis{}, again, comesOrGoes),
 	) {
 		if err := worker.Watch(events); err != nil {
 			return err

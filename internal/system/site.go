@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/multus"
@@ -122,9 +123,9 @@ func (p *pass) run(ctx context.Context) error {
 	if _, err := p.applier.Sync(ctx, workload.Set{Owner: p.owner, Name: "pull-secrets", Objects: p.order.secrets}); err != nil {
 		return err
 	}
-	for i := range component.All {
-		if c := &component.All[i]; !slices.Contains(p.order.held, c.Name) {
-			if err := p.visit(ctx, c); err != nil {
+	for _, c := range append(slices.Clone(component.All), component.VPC) {
+		if !slices.Contains(p.order.held, c.Name) {
+			if err := p.visit(ctx, &c); err != nil {
 				p.fail(c.Name+": ", err)
 			}
 		}
@@ -152,6 +153,15 @@ func (p *pass) findOwner(ctx context.Context) error {
 
 func (p *pass) visit(ctx context.Context, c *component.Component) error {
 	objects := p.order.objects[c.Name]
+	if c.Name == component.VPC.Name {
+		var chassis vpcv1.OVNChassisList
+		if err := p.cluster.Cache.List(ctx, &chassis, client.Limit(1), client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		if len(chassis.Items) == 0 {
+			objects = nil
+		}
+	}
 	if len(objects) > 0 {
 		other, err := p.runByOthers(ctx, c)
 		if err != nil {

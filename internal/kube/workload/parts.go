@@ -56,6 +56,12 @@ func (m Mount) Bidirectional() Mount {
 	return m
 }
 
+// Following shows the container what the host mounts there later.
+func (m Mount) Following() Mount {
+	m.at.MountPropagation = new(corev1.MountPropagationHostToContainer)
+	return m
+}
+
 // FieldEnv is a variable with the value of one of the pod's fields, such as spec.nodeName.
 func FieldEnv(name, field string) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: field}}}

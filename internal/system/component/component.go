@@ -116,6 +116,12 @@ var All = []Component{
 	}},
 }
 
+// VPC is the agent of virtual networks. It is not among All: it has no part of
+// the spec but the switch's, and a cluster runs it only while it has an OVNChassis.
+var VPC = Component{Name: "vpc", path: specPath.Child("sfcController"), build: buildVPC, section: func(s *spec) section {
+	return section{wanted: !orZero(s.SFCController).Disabled()}
+}}
+
 func orZero[T any](section *T) *T { return cmp.Or(section, new(T)) }
 
 func monitored(s *spec) bool { return !*orZero(orZero(s.Monitoring).Disable) }
