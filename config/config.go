@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,6 +36,27 @@ func Files() fs.FS { return files }
 // CRDs returns the definition of every kind.
 func CRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	return decode[apiextensionsv1.CustomResourceDefinition](defaultNamespace, "crd/*.yaml")
+}
+
+// CRDsOf returns the definitions of the kinds that have these names. It spares a manager's start the decoding of the rest.
+func CRDsOf(kinds ...string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	names, err := fs.Glob(files, "crd/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var wanted []string
+	for _, name := range names {
+		data, err := files.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		// Only spec.names.kind is indented so.
+		_, rest, _ := bytes.Cut(data, []byte("\n    kind: "))
+		if kind, _, _ := bytes.Cut(rest, []byte("\n")); slices.Contains(kinds, string(kind)) {
+			wanted = append(wanted, name)
+		}
+	}
+	return decode[apiextensionsv1.CustomResourceDefinition](defaultNamespace, wanted...)
 }
 
 // Objects returns everything but the CRDs that a manager in the namespace

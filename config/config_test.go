@@ -46,6 +46,17 @@ func TestEveryKindButTheCoordinatorsIsInAFamily(t *testing.T) {
 	}
 }
 
+func TestEveryKindCanBePickedByName(t *testing.T) {
+	crds, err := config.CRDs()
+	require.NoError(t, err)
+	for _, crd := range crds {
+		picked, err := config.CRDsOf(crd.Spec.Names.Kind)
+		require.NoError(t, err)
+		require.Len(t, picked, 1, crd.Name)
+		assert.Equal(t, crd.Name, picked[0].Name)
+	}
+}
+
 func TestAnUnknownFamilyIsNamed(t *testing.T) {
 	families, err := config.ParseFamilies([]string{"gpu", "dpu", "gpu"})
 	require.NoError(t, err)

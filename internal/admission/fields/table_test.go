@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/pitcrew/pitcrew/config"
 )
 
 // leaves returns the path of every field that has no fields of its own.
@@ -27,8 +29,9 @@ func leaves(path string, schema *apiextensionsv1.JSONSchemaProps) []string {
 }
 
 func TestEverySpecFieldEitherActsOrWarns(t *testing.T) {
-	schemas, err := schemasByKind()
+	crds, err := config.CRDs()
 	require.NoError(t, err)
+	schemas := schemasByKind(crds)
 	require.Len(t, table, len(schemas), "the table needs one entry for each CRD")
 	for _, k := range table {
 		require.Contains(t, schemas, k.name)

@@ -26,10 +26,17 @@ type warning struct {
 
 // NewWarner joins the table with the defaults in the CRDs.
 func NewWarner() (*Warner, error) {
-	schemas, err := schemasByKind()
+	var kinds []string
+	for _, k := range table {
+		if len(k.inert) > 0 {
+			kinds = append(kinds, k.name)
+		}
+	}
+	crds, err := config.CRDsOf(kinds...)
 	if err != nil {
 		return nil, err
 	}
+	schemas := schemasByKind(crds)
 	warner := &Warner{byKind: map[string][]warning{}}
 	for _, k := range table {
 		for _, entry := range k.inert {
@@ -85,16 +92,12 @@ func steps(path string) []string {
 	return strings.Split(strings.ReplaceAll(path, eachItem, "."+eachItem), ".")
 }
 
-func schemasByKind() (map[string]*apiextensionsv1.JSONSchemaProps, error) {
-	crds, err := config.CRDs()
-	if err != nil {
-		return nil, err
-	}
+func schemasByKind(crds []*apiextensionsv1.CustomResourceDefinition) map[string]*apiextensionsv1.JSONSchemaProps {
 	schemas := make(map[string]*apiextensionsv1.JSONSchemaProps, len(crds))
 	for _, crd := range crds {
 		schemas[crd.Spec.Names.Kind] = crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 	}
-	return schemas, nil
+	return schemas
 }
 
 // lookUp returns the schema of the field at a path, or nil if there is none.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -29,10 +28,7 @@ var dpuSideKinds = []string{
 }
 
 var dpuSideCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	crds, err := config.CRDs()
-	crds = slices.DeleteFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return !slices.Contains(dpuSideKinds, crd.Spec.Names.Kind)
-	})
+	crds, err := config.CRDsOf(dpuSideKinds...)
 	for _, crd := range crds {
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, schemaAnnotation, kube.JSONHash(crd.Spec))
 	}
