@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -46,10 +45,7 @@ func newManagerCommand(global *globalFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if os.Getenv("GOGC") == "" {
-				// The heap is small and a rollout churns it, so Go's default would collect all the time.
-				debug.SetGCPercent(300)
-			}
+			go manager.TendMemory(command.Context())
 			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)

@@ -13,7 +13,8 @@ import (
 // cacheOptions say how much of Kubernetes' own kinds the manager keeps in memory.
 func cacheOptions() cache.Options {
 	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: Compact,
+		NewInformer:      NewInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Node{}: {Transform: TrimNode},
 			&batchv1.Job{}: {Label: labels.SelectorFromSet(labels.Set{maintenancev1.ManagedLabel: "true"})},
@@ -21,11 +22,10 @@ func cacheOptions() cache.Options {
 	}
 }
 
-// TrimNode is a cache transform that drops the bulky parts of a Node that no controller reads.
+// TrimNode is Compact, and also drops the bulky parts of a Node that no controller reads.
 func TrimNode(object any) (any, error) {
 	if node, ok := object.(*corev1.Node); ok {
-		node.ManagedFields = nil
 		node.Status.Images = nil
 	}
-	return object, nil
+	return Compact(object)
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pitcrew/pitcrew/config"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // hide makes the cache show no object of the families that are off, without
@@ -37,7 +38,7 @@ func hide(settings *manager.Options, off config.Families) {
 				WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil },
 			}}
 		}
-		return toolscache.NewSharedIndexInformer(source, object, resync, indexers)
+		return kube.NewInformer(source, object, resync, indexers)
 	}
 }
 

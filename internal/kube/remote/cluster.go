@@ -86,7 +86,8 @@ func (c *Cluster) makeClients() error {
 	scheme := kube.NewScheme()
 	c.Cache, err = cache.New(c.Config, cache.Options{
 		Scheme: scheme, Mapper: mapper,
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: kube.Compact,
+		NewInformer:      kube.NewInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Node{}: {Transform: kube.TrimNode},
 			&corev1.Pod{}:  {Label: labels.NewSelector().Add(*ofService)},
