@@ -92,13 +92,18 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 		return Result{}, err
 	}
 	defer port.Release()
+	metrics, err := controlplane.ReservePort()
+	if err != nil {
+		return Result{}, err
+	}
+	defer metrics.Release()
 	profiled := options.Lab
-	profiled.ManagerArgs = slices.Concat(profiled.ManagerArgs, []string{"--profile-address", port.String()})
+	profiled.ManagerArgs = slices.Concat(profiled.ManagerArgs, []string{"--profile-address", port.String(), "--metrics-address", metrics.String()})
 	l, err := lab.Start(ctx, profiled)
 	if err != nil {
 		return Result{}, err
 	}
-	r := &run{Options: options, lab: l, hosts: len(l.Hosts()), profiler: profiler{address: port.AddrPort, dir: options.ProfileDir}}
+	r := &run{Options: options, lab: l, hosts: len(l.Hosts()), profiler: profiler{address: port.AddrPort, metrics: metrics.AddrPort, dir: options.ProfileDir}}
 	if s.extraTime != nil {
 		r.extraTime = s.extraTime(r)
 	}

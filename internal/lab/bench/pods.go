@@ -166,5 +166,5 @@ func (r *run) steadyHeap(ctx context.Context) (int64, error) {
 	if err := pause(ctx, settleTime); err != nil {
 		return 0, err
 	}
-	return r.profiler.liveHeap(ctx)
+	return LiveHeap(ctx, r.profiler.address)
 }

@@ -15,15 +15,25 @@ import (
 	"runtime/pprof"
 )
 
-// profiler reads the manager's /debug/pprof.
+// profiler reads the manager's /debug/pprof and /metrics.
 type profiler struct {
-	address netip.AddrPort
+	address, metrics netip.AddrPort
 	// dir gets the profiles. Without it none are taken.
 	dir string
 }
 
 func (p profiler) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.address.String()+"/debug/pprof/"+path, http.NoBody)
+	return fetch(ctx, "http://"+p.address.String()+"/debug/pprof/"+path)
+}
+
+// scrape does what Prometheus would.
+func (p profiler) scrape(ctx context.Context) error {
+	_, err := fetch(ctx, "http://"+p.metrics.String()+"/metrics")
+	return err
+}
+
+func fetch(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 	if err != nil {
 		return nil, err
 	}
@@ -42,12 +52,12 @@ func bodyOf(response *http.Response, err error) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-// liveHeap has the manager collect its garbage, and returns the bytes that are left.
-func (p profiler) liveHeap(ctx context.Context) (size int64, err error) {
+// LiveHeap has the manager with that --profile-address collect its garbage, and returns the bytes that are left.
+func LiveHeap(ctx context.Context, address netip.AddrPort) (size int64, err error) {
 	var text []byte
 	// What a sync.Pool holds survives one collection.
 	for range 2 {
-		if text, err = p.get(ctx, "heap?gc=1&debug=1"); err != nil {
+		if text, err = (profiler{address: address}).get(ctx, "heap?gc=1&debug=1"); err != nil {
 			return 0, err
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// scrapeSeconds is the usual interval of a Prometheus.
+const scrapeSeconds = 30
+
 // Quiet is the manager during an idle window.
 type Quiet struct {
 	Writes int `json:"writes"`
@@ -22,13 +25,17 @@ func (q Quiet) String() string {
 	return fmt.Sprintf("%d writes, %d reads, %.2f%% of a core, %.0f MiB with a heap of %.0f", q.Writes, q.Reads, q.CPUPercent, q.RSSMiB, q.HeapMiB)
 }
 
-// watchQuiet measures the manager for the idle window. Profiles come after it, since they cost what is measured.
+// watchQuiet measures the manager for the idle window, while its metrics are scraped.
+// Profiles come after it, since they cost what is measured.
 func (r *run) watchQuiet(ctx context.Context, stage string) (Quiet, error) {
 	began := time.Now()
 	first, err := r.sampleManager()
 	last, most := first, first.RSS
-	for err == nil && time.Since(began) < r.IdleWindow {
-		if err = pause(ctx, min(time.Second, r.IdleWindow)); err == nil {
+	for second := 0; err == nil && time.Since(began) < r.IdleWindow; second++ {
+		if second%scrapeSeconds == 0 {
+			err = r.profiler.scrape(ctx)
+		}
+		if err = errors.Join(err, pause(ctx, min(time.Second, r.IdleWindow))); err == nil {
 			last, err = r.sampleManager()
 			most = max(most, last.RSS)
 		}
@@ -38,7 +45,7 @@ func (r *run) watchQuiet(ctx context.Context, stage string) (Quiet, error) {
 	}
 	share := float64(last.CPU-first.CPU) / float64(time.Since(began))
 	requests, requestsErr := r.requestsSince(began)
-	heap, heapErr := r.profiler.liveHeap(ctx)
+	heap, heapErr := LiveHeap(ctx, r.profiler.address)
 	quiet := Quiet{Writes: requests.Writes, Reads: requests.Reads, CPUPercent: round(100 * share), RSSMiB: mebibytes(most), HeapMiB: mebibytes(heap)}
 	fmt.Fprintf(r.Progress, "At rest: %s.\n", quiet)
 	for _, kind := range requests.Kinds() {
