@@ -30,7 +30,6 @@ func (r *rig) agentRestarts() {
 		return []any{info.Size(), r.chassis(r.t, d).ResourceVersion}
 	}
 	d.agent.Kill()
-	r.sync()
 	r.one.pf.reaches(d.pf)
 	before, routes := written(), d.routes()
 
@@ -147,6 +146,7 @@ func (r *rig) nothingIsLeft() {
 	eventually(r.t, func(t *assert.CollectT) { assert.NotNil(t, r.chassis(t, r.three).DeletionTimestamp) })
 	r.dpus.edit(forced, `metadata: {finalizers: null}`)
 	r.three.startAgent()
+	eventually(r.t, func(t *assert.CollectT) { assert.NotContains(t, r.three.state().IDs, "pitcrew-vpc") })
 
 	r.north.Ctl("ls-add", "not-ours")
 	r.host.remove(append(r.others, r.pfs, r.vfs, r.front, r.back, r.red, r.blue, r.class)...)

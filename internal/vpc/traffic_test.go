@@ -47,6 +47,7 @@ func TestVPCsCarryTrafficOnRealChassis(t *testing.T) {
 		{"new certificates reach ovn-controller", r.certificatesChange},
 		{"a node's tunnel follows its pool", r.tunnelMoves},
 		{"traffic returns after the northbound database is lost", r.databaseIsLost},
+		{"without DHCP a host picks its address, within the subnet if there is one", r.hostsPickAddresses},
 		{"a node that changes tenants takes its host along", r.nodeMoves},
 		{"deleting everything leaves nothing", r.nothingIsLeft},
 	} {
@@ -309,4 +310,22 @@ func (r *rig) podJoins() {
 		}()
 	}
 	assert.Equal(r.t, addresses[0], addresses[1])
+}
+
+func (r *rig) hostsPickAddresses() {
+	a, b := r.one.vf, r.two.vf
+	foreign := a.as(a.link().HardwareAddr, netip.MustParseAddr("10.201.0.1"), b)
+	r.change(r.back, `spec: {externallyRouted: true, bridgedNetwork: {ipam: {ipv4: {dhcp: false}}}}`)
+	for s, address := range map[*station]string{a: "10.200.0.201", b: "10.200.0.202"} {
+		s.IP("address flush eth0\naddress add %s/24 dev eth0\nroute add default via 10.200.0.1", address)
+		s.listen(address)
+	}
+	a.misses(foreign, b, b)
+	assert.Equal(r.t, gatewayOf(0), a.reaches(r.outside))
+
+	r.host.remove(r.vfs)
+	r.others = append(r.others, r.host.create(vpcGroup, "DPUVirtualNetwork", "red/bare", `{vpcName: red, type: Bridged, externallyRouted: false}`))
+	r.vfs = r.declare("red", "vf", `{interfaceType: vf, vf: {pfID: 0, vfID: 0, virtualNetwork: bare}}`)
+	b.gets(foreign)
+	b.reaches(a)
 }
