@@ -73,6 +73,8 @@ type run struct {
 	fail context.CancelCauseFunc
 	// editing counts the edits that have yet to reach the hosts. No reboot ends meanwhile.
 	editing atomic.Int32
+	// killing gives each kill a manager of its own.
+	killing sync.Mutex
 	tasks   sync.WaitGroup
 
 	mu sync.Mutex

@@ -131,6 +131,8 @@ func (r *run) land(ctx context.Context, blow *Blow, landed func()) error {
 	}
 	switch {
 	case blow.Action == KillManager:
+		r.killing.Lock()
+		defer r.killing.Unlock()
 		// Killing one that has yet to start would prove little.
 		if err := until(ctx, func() bool { return r.lab.WaitForManager(ctx) == nil }); err != nil {
 			return err
