@@ -49,8 +49,8 @@ func (b *builder) mountAllCerts() error {
 		}
 	}
 	for _, run := range reached {
-		for _, step := range rollout.Reaching(run, all) {
-			if err := b.mountCerts(b.NodeSets[run.NodeSet], step); err != nil {
+		for i, step := range rollout.Reaching(run, all) {
+			if err := b.mountCerts(b.NodeSets[run.NodeSet], step, i >= len(run.Steps)); err != nil {
 				return err
 			}
 		}
@@ -59,7 +59,8 @@ func (b *builder) mountAllCerts() error {
 }
 
 // mountCerts adds the certificates and the CAs of one service on one NodeSet. Its own CAs win over borrowed ones.
-func (b *builder) mountCerts(set *rollout.NodeSet, step dataplanev1.Step) error {
+// Those of a step that another NodeSet runs are optional, since a Deployment that an earlier release began has none.
+func (b *builder) mountCerts(set *rollout.NodeSet, step dataplanev1.Step, optional bool) error {
 	owner, err := b.Services.CertOwner(step.Service)
 	if err != nil {
 		return err
@@ -75,6 +76,11 @@ func (b *builder) mountCerts(set *rollout.NodeSet, step dataplanev1.Step) error 
 		folder := b.mountedCerts[at]
 		if folder.services[set.Name] == owner.Name {
 			continue // Two services share them.
+		}
+		if optional {
+			if first, err := b.Read(input.Ref{Secret: true, Name: CertsSecretName(set.Name, owner.Name, key, 0)}); err == nil && first == nil {
+				continue
+			}
 		}
 		// A second mount at one path is refused later.
 		if folder.volume == nil || folder.services[set.Name] != "" {

@@ -189,4 +189,13 @@ func TestAGlobalServicesCertificatesReachEveryNodeSet(t *testing.T) {
 	}
 	assert.Equal(t, []string{"b-svc-web-certs-0", "a-svc-web-certs-0"}, secrets(task))
 	assert.Equal(t, []string{"a-svc-web-certs-0"}, secrets(rollout.Task{Run: &other}), "the other NodeSet installs them too")
+
+	read := s.Read
+	s.Read = func(ref input.Ref) (*input.Data, error) {
+		if ref.Name == "a-svc-web-certs-0" {
+			return nil, nil
+		}
+		return read(ref)
+	}
+	assert.Equal(t, []string{"b-svc-web-certs-0"}, secrets(task), "an earlier release packed them only for the NodeSet that runs the service")
 }
