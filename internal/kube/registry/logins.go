@@ -23,6 +23,7 @@ func loginsFor(repo name.Repository, secrets []*corev1.Secret) ([]authn.Authenti
 		auths, ok := ReadPullSecret(secret)
 		if !ok {
 			unreadable = fmt.Errorf("pull secret %s has no readable %s", secret.Name, corev1.DockerConfigJsonKey)
+			continue
 		}
 		for _, pattern := range slices.Backward(slices.Sorted(maps.Keys(auths))) {
 			if covers(pattern, repo) {
@@ -36,11 +37,11 @@ func loginsFor(repo name.Repository, secrets []*corev1.Secret) ([]authn.Authenti
 	return logins, unreadable
 }
 
-// ReadPullSecret returns a pull Secret's logins by the pattern that each is for, and whether the kubelet could read it.
-// It drops the decoder's errors, which may quote the secret.
+// ReadPullSecret returns a pull Secret's logins by the pattern that each is for, and whether the kubelet could read it,
+// which one bad entry prevents. It drops the decoder's errors, which may quote the secret.
 func ReadPullSecret(secret *corev1.Secret) (map[string]authn.AuthConfig, bool) {
 	var config struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
+		Auths map[string]json.RawMessage `json:"auths"`
 	}
 	data, current := secret.Data[corev1.DockerConfigJsonKey]
 	var into any = &config
@@ -50,7 +51,19 @@ func ReadPullSecret(secret *corev1.Secret) (map[string]authn.AuthConfig, bool) {
 	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), into) != nil {
 		return nil, false
 	}
-	return config.Auths, true
+	logins, whole := map[string]authn.AuthConfig{}, true
+	for pattern, entry := range config.Auths {
+		var login authn.AuthConfig
+		if json.Unmarshal(entry, &login) != nil {
+			var plain struct{ Username, Password string }
+			if whole = false; json.Unmarshal(entry, &plain) != nil {
+				continue
+			}
+			login = authn.AuthConfig{Username: plain.Username, Password: plain.Password}
+		}
+		logins[pattern] = login
+	}
+	return logins, whole
 }
 
 // covers matches as the kubelet does: the host name part by part, with wildcards, and the path as a prefix.

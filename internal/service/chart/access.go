@@ -186,7 +186,7 @@ func argoRank(at location, secret *corev1.Secret) int {
 
 // dockerLogin returns the login of a pull Secret's longest entry that covers a chart.
 func dockerLogin(at location, secret *corev1.Secret) (username, password string, found bool) {
-	// A Secret that cannot be read is for no registry, as it is to the kubelet.
+	// An entry that cannot be read is for no registry.
 	auths, _ := registry.ReadPullSecret(secret)
 	longest := -1
 	for _, key := range slices.Sorted(maps.Keys(auths)) {

@@ -37,7 +37,8 @@ func TestTheClosestSecretGivesTheLogin(t *testing.T) {
 		dockerSecret("\uFEFF" + `{"auths": {
 			"registry.invalid": {"auth": "` + base64.StdEncoding.EncodeToString([]byte("docker:p")) + `"},
 			"registry.invalid/own": {"username": "own", "password": "p"},
-			"https://index.docker.io/v1/": {"username": "hub", "password": "p"}}}`),
+			"unrelated.invalid": {"auth": "not base64"},
+			"https://index.docker.io/v1/": {"username": "hub", "password": "p", "auth": "nor this"}}}`),
 	}
 	for repoURL, user := range map[string]string{
 		"https://charts.invalid/team-a":        "exact",
