@@ -16,7 +16,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -42,7 +41,6 @@ const (
 	Stack = "host-agent"
 	// indexByHost finds the DPUDevices that are labelled with a DPUNode.
 	indexByHost = "hostagent.host"
-	workers     = 32
 )
 
 type reconciler struct {
@@ -97,7 +95,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, server *insta
 		})
 	}
 	controllers := builder.ControllerManagedBy(mgr).Named("hostagent").
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		WithOptions(kube.PerHost(func(host reconcile.Request) bool { return kube.Stopped(ctx, env.Cache, host.Name) })).
 		Watches(&corev1.Node{}, hosts(client.Object.GetName), builder.WithPredicates(kube.Changed(func(old, updated *corev1.Node) bool {
 			return !maps.Equal(old.Labels, updated.Labels)
 		}))).
