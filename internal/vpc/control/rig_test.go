@@ -311,7 +311,10 @@ func (r *rig) playNodes(t require.TestingT) {
 			mac := append(net.HardwareAddr{2}, sum[:5]...).String()
 			chassis.Status.Ports = append(chassis.Status.Ports, vpcv1.ChassisPortStatus{Name: port.Name, Device: "pf0hpf", MAC: mac})
 		}
-		require.NoError(t, r.dpus.Status().Update(r.t.Context(), &chassis))
+		// After a conflict the next call finds it still unanswered.
+		if err := r.dpus.Status().Update(r.t.Context(), &chassis); !apierrors.IsConflict(err) {
+			require.NoError(t, err)
+		}
 	}
 }
 
