@@ -65,7 +65,7 @@ func TestMain(m *testing.M) {
 // rig is a management cluster, a DPU cluster and OVN's databases, which each test finds empty. The manager runs
 // under its shipped RBAC. The test plays the nodes and OVN's daemons, whose real part is in the tests of the package above.
 type rig struct {
-	t            testing.TB
+	t            *testing.T
 	namespace    string
 	host, dpus   *cluster
 	north, south *ovntest.Server
@@ -84,7 +84,7 @@ type cluster struct {
 	config *rest.Config
 }
 
-func newRig(t testing.TB, tls *ovn.Credentials) *rig {
+func newRig(t *testing.T, tls *ovn.Credentials) *rig {
 	r := &rig{t: t, north: ovntest.Start(t, ovntest.North, tls), south: ovntest.Start(t, ovntest.South, tls)}
 	svc, vpc, core := svcv1.GroupVersion.WithKind, vpcv1.GroupVersion.WithKind, corev1.SchemeGroupVersion.WithKind
 	r.host = r.cluster("host", labtest.Cluster(t),
