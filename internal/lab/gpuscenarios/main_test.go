@@ -3,6 +3,7 @@ package gpuscenarios
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	nicv1 "github.com/pitcrew/pitcrew/api/nic/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/lab"
+	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
 	"github.com/pitcrew/pitcrew/internal/lab/scenariotest"
 )
 
@@ -42,6 +44,9 @@ var world struct {
 	api    client.Client
 	cached cache.Cache
 	chaos  chaos
+	// podWatches and profile show what the manager keeps in memory.
+	podWatches podWatches
+	profile    *controlplane.Port
 
 	mu       sync.Mutex
 	nextHost int
@@ -51,9 +56,15 @@ func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m, 32)) }
 
 func startWorld() error {
 	world.nextHost = fullHosts
+	port, err := controlplane.ReservePort()
+	if err != nil {
+		return err
+	}
+	world.profile = port
 	ctx, started, err := scenariotest.Start(lab.Options{
 		Hosts: hostCount, DPUsPerHost: 2, HardwareTime: 2 * time.Second, MaxUnavailable: 1,
-		InterceptManager: world.chaos.wrap,
+		InterceptManager: func(next http.Handler) http.Handler { return world.podWatches.wrap(world.chaos.wrap(next)) },
+		ManagerArgs:      []string{"--profile-address", port.String()},
 	})
 	if err != nil {
 		return err
