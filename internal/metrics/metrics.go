@@ -1,6 +1,6 @@
 // Package metrics exports the fleet to Prometheus.
 //
-// It makes no API request: gauges are counted from the manager's cache at each scrape, and counters
+// It makes no API request: gauges are counted from the manager's cache when scraped, and counters
 // follow its watches. No label names a host, a DPU or a pod, so the series do not grow with the fleet.
 package metrics
 
@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
-	"github.com/pitcrew/pitcrew/internal/fleet"
 	"github.com/pitcrew/pitcrew/internal/hardware/redfish"
 	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/version"
@@ -29,6 +29,7 @@ type exporter struct {
 	mgr      manager.Manager
 	env      kube.Env
 	registry prometheus.Registerer
+	census   *census
 	stops    *stops
 	bmcs     *bmcs
 	// leading is true once this replica speaks for the fleet. A standby would count it all again.
@@ -37,7 +38,8 @@ type exporter struct {
 
 // Setup has a manager export its metrics to a registry for as long as it runs.
 func Setup(mgr manager.Manager, env kube.Env, registry prometheus.Registerer) error {
-	return mgr.Add(&exporter{mgr: mgr, env: env, registry: registry, stops: newStops(env.Clock), bmcs: newBMCs()})
+	counter := &census{Cache: mgr.GetCache(), scheme: mgr.GetScheme(), followed: map[schema.GroupVersionKind]bool{}}
+	return mgr.Add(&exporter{mgr: mgr, env: env, registry: registry, census: counter, stops: newStops(env.Clock), bmcs: newBMCs()})
 }
 
 // NeedLeaderElection is false, so that a standby can say that it is one.
@@ -91,10 +93,8 @@ func (e *exporter) Collect(out chan<- prometheus.Metric) {
 		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 		defer cancel()
 		// Gauges that cannot be counted are left out. Zeros would say that all is well.
-		if objects, err := fleet.Cached(ctx, e.env.Cache, e.mgr.GetScheme()); err != nil {
+		if err := e.census.addTo(ctx, s, e.env.Clock.Now()); err != nil {
 			log.Log.WithName("metrics").Error(err, "counting the fleet")
-		} else {
-			s.addFleet(objects, e.env.Clock.Now())
 		}
 	}
 	s.send(out)

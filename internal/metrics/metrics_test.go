@@ -108,7 +108,8 @@ func TestAManagerExportsAllThatTheRulesAndTheDashboardUseWithoutARequest(t *test
 	mgr, err := manager.New(config, kube.ManagerOptions())
 	require.NoError(t, err)
 	registry := prometheus.NewPedanticRegistry()
-	require.NoError(t, Setup(mgr, kube.Env{Cache: mgr.GetCache(), Clock: clocktesting.NewFakeClock(noon)}, registry))
+	clock := clocktesting.NewFakeClock(noon)
+	require.NoError(t, Setup(mgr, kube.Env{Cache: mgr.GetCache(), Clock: clock}, registry))
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(t, mgr.Start(t.Context())) })
 	t.Cleanup(running.Wait)
@@ -133,12 +134,20 @@ func TestAManagerExportsAllThatTheRulesAndTheDashboardUseWithoutARequest(t *test
 	assert.NotContains(t, exported, "host-a")
 	t.Run("monitoring", func(t *testing.T) { checkMonitoring(t, exported) })
 
+	clock.Step(time.Second)
+	await(`longest_stop_seconds 601`)
+	clock.SetTime(noon)
+
 	started := first.Status.Stop.Started
 	first.Status = maintenancev1.HostMaintenanceStatus{Stops: 1, Reboots: 1, History: []maintenancev1.PastStop{{Started: started, Ended: ago(time.Minute), Outcome: maintenancev1.OutcomeSucceeded}}}
 	require.NoError(t, c.Status().Update(t.Context(), first))
 	require.NoError(t, c.Delete(t.Context(), second))
 	await(`stops_total{outcome="Succeeded"} 1`, `stops_total{outcome="Abandoned"} 1`, `stop_duration_seconds_sum 1140`,
 		`downtime_seconds_total{reason="Eviction"} 120`, `reboots_total 1`, `hosts_stopped 0`)
+	// At rest the count is kept, but only until something changes.
+	dpu.Status.Phase = provisioningv1.DPUReady
+	require.NoError(t, c.Status().Update(t.Context(), dpu))
+	await(`dpus{phase="Ready"} 1`)
 
 	const password = "Right-password-1"
 	server, err := bmc.Start(bmc.Config{Serial: "MT2600000X01", Password: password})

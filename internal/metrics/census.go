@@ -1,0 +1,75 @@
+package metrics
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/pitcrew/pitcrew/internal/fleet"
+)
+
+// censusLife bounds how long a kind whose CRD has just been installed goes uncounted.
+const censusLife = 5 * time.Minute
+
+// census counts the fleet, but not again while nothing has changed. That would be half of what a large fleet's manager does at rest.
+type census struct {
+	cache.Cache
+	scheme  *runtime.Scheme
+	changed atomic.Bool
+
+	mu       sync.Mutex
+	followed map[schema.GroupVersionKind]bool
+	last     samples
+	expires  time.Time
+}
+
+// addTo adds the fleet's gauges, whose series must not be modified.
+func (c *census) addTo(ctx context.Context, s samples, now time.Time) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.changed.Swap(false) || !now.Before(c.expires) {
+		c.expires = time.Time{}
+		objects, err := fleet.Cached(ctx, c, c.scheme)
+		if err != nil {
+			return err
+		}
+		c.last = samples{}
+		c.last.addFleet(objects, now)
+		// The ages of waits and stops grow without any event.
+		if len(c.last[longestWait]) == 0 && c.last[hostsStopped][""] == 0 && c.last[longestStop][""] == 0 {
+			c.expires = now.Add(censusLife)
+		}
+	}
+	maps.Copy(s, c.last)
+	return nil
+}
+
+// List also follows the kind from then on. A new handler hears of every object, so none is missed.
+func (c *census) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	kind, err := apiutil.GVKForObject(list, c.scheme)
+	if err != nil {
+		return err
+	}
+	if kind.Kind = strings.TrimSuffix(kind.Kind, "List"); !c.followed[kind] {
+		informer, err := c.GetInformerForKind(ctx, kind)
+		if err != nil {
+			return err
+		}
+		note := func(any) { c.changed.Store(true) }
+		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, updated any) { note(updated) }, DeleteFunc: note}); err != nil {
+			return err
+		}
+		c.followed[kind] = true
+	}
+	return c.Cache.List(ctx, list, options...)
+}
