@@ -9,55 +9,58 @@ import (
 )
 
 const (
-	// The heap may grow by these percentages between two collections.
+	// The heap may grow by these percentages between two collections, or by one in between.
 	busyGrowth, restGrowth = 100, 15
-	// restSeconds is how far back the manager looks to tell rest from work.
-	restSeconds = 10
+	// Allocating busyBytes within windowSeconds, as a large rollout does, is being fully busy.
+	busyBytes, windowSeconds = 300 << 20, 15
 )
 
-// TendMemory gives back the memory that a rollout or a start has used once the manager is at rest,
-// and keeps little spare until there is work again. Left alone, Go would keep twice the live heap
-// for good. It returns when ctx ends, or at once if the environment sets GOGC.
+// TendMemory keeps spare heap, which saves collections, only as far as there is work, and gives it
+// back once the manager is at rest. Left alone, Go would keep twice the live heap for good.
+// It returns when ctx ends, or at once if the environment sets GOGC.
 func TendMemory(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(busyGrowth))
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for past, resting := (activity{}), false; ; {
+	for past, current := (activity{}), busyGrowth; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		metrics.Read(samples)
-		was := resting
-		switch resting = past.resting(samples[0].Value.Uint64(), samples[1].Value.Uint64()); {
-		case resting && !was:
-			debug.SetGCPercent(restGrowth)
+		metrics.Read(allocated)
+		growth, release := past.next(allocated[0].Value.Uint64())
+		if growth != current {
+			current = growth
+			debug.SetGCPercent(growth)
+		}
+		if release {
 			debug.FreeOSMemory()
-		case was && !resting:
-			debug.SetGCPercent(busyGrowth)
 		}
 	}
 }
 
 // activity is how much the process had allocated in each of the last seconds.
 type activity struct {
-	allocated [restSeconds]uint64
+	allocated [windowSeconds]uint64
 	seconds   int
-	calm      bool
+	// spare is whether the heap has had room to grow since memory was last given back.
+	spare bool
 }
 
-// resting takes in one more second. Work is allocating the heap's own size within restSeconds,
-// and rest is less than a quarter of that. Between the two, the last answer stands.
-func (a *activity) resting(allocated, live uint64) bool {
-	oldest := &a.allocated[a.seconds%restSeconds]
-	recent := allocated - *oldest
+// next takes in one more second. It returns the growth to allow, and whether work has just ended.
+func (a *activity) next(allocated uint64) (growth int, release bool) {
+	oldest := &a.allocated[a.seconds%windowSeconds]
+	growth = max(restGrowth, int(busyGrowth*min(allocated-*oldest, busyBytes)/busyBytes))
 	*oldest = allocated
-	a.seconds++
-	a.calm = recent < live/4 || (a.calm && recent < live)
-	return a.calm
+	if a.seconds++; a.seconds < windowSeconds {
+		growth = busyGrowth // A start is work.
+	}
+	release = a.spare && growth == restGrowth
+	a.spare = growth > 2*restGrowth || (a.spare && !release)
+	return growth, release
 }

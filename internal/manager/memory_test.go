@@ -6,22 +6,33 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestRestOutlastsAScrapeButNotARollout(t *testing.T) {
-	const live = 100
-	var past activity
-	allocated := uint64(0)
-	after := func(seconds int, each uint64) (resting bool) {
+func TestSpareHeapFollowsTheWorkAndGoesBackOnce(t *testing.T) {
+	var (
+		past      activity
+		allocated uint64
+		releases  int
+	)
+	after := func(seconds int, mebibytesEach uint64) (growth int) {
 		for range seconds {
-			allocated += each
-			resting = past.resting(allocated, live)
+			allocated += mebibytesEach << 20
+			var release bool
+			if growth, release = past.next(allocated); release {
+				releases++
+			}
 		}
-		return resting
+		return growth
 	}
-	assert.False(t, after(5, 80), "the start")
-	assert.False(t, after(restSeconds-1, 0), "too soon after it")
-	assert.True(t, after(1, 0))
-	assert.True(t, after(1, 40), "a scrape")
-	assert.False(t, after(2, 40), "a rollout")
-	assert.False(t, after(3*restSeconds, 5), "one that has slowed down")
-	assert.True(t, after(restSeconds, 1))
+	assert.Equal(t, busyGrowth, after(5, 10), "the start")
+	assert.Equal(t, restGrowth, after(60, 0))
+	assert.Equal(t, 1, releases)
+
+	after(1, 60)
+	assert.Equal(t, restGrowth, after(60, 0))
+	assert.Equal(t, 1, releases, "a scrape is no work")
+
+	assert.Equal(t, 50, after(60, 10), "a small rollout")
+	assert.Equal(t, busyGrowth, after(60, 100), "a large one")
+	assert.Equal(t, 1, releases)
+	assert.Equal(t, restGrowth, after(60, 1))
+	assert.Equal(t, 2, releases)
 }
