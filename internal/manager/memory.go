@@ -13,6 +13,9 @@ const (
 	busyGrowth, restGrowth = 100, 15
 	// Allocating busyBytes within windowSeconds, as a large rollout does, is being fully busy.
 	busyBytes, windowSeconds = 300 << 20, 15
+	// maxSpare holds for a large heap. Objects that stay get scattered over all the room
+	// that they are given, and since Go moves none, much of it can never be given back.
+	maxSpare = 64 << 20
 )
 
 // TendMemory keeps spare heap, which saves collections, only as far as there is work, and gives it
@@ -23,7 +26,7 @@ func TendMemory(ctx context.Context) {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(busyGrowth))
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for past, current := (activity{}), busyGrowth; ; {
@@ -32,8 +35,8 @@ func TendMemory(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		metrics.Read(allocated)
-		growth, release := past.next(allocated[0].Value.Uint64())
+		metrics.Read(samples)
+		growth, release := past.next(samples[0].Value.Uint64(), samples[1].Value.Uint64())
 		if growth != current {
 			current = growth
 			debug.SetGCPercent(growth)
@@ -53,14 +56,15 @@ type activity struct {
 }
 
 // next takes in one more second. It returns the growth to allow, and whether work has just ended.
-func (a *activity) next(allocated uint64) (growth int, release bool) {
+func (a *activity) next(allocated, live uint64) (growth int, release bool) {
 	oldest := &a.allocated[a.seconds%windowSeconds]
 	growth = max(restGrowth, int(busyGrowth*min(allocated-*oldest, busyBytes)/busyBytes))
 	*oldest = allocated
 	if a.seconds++; a.seconds < windowSeconds {
-		growth = busyGrowth // A start is work.
+		a.spare = true
+		return busyGrowth, false // A start is work, and has to be quick.
 	}
 	release = a.spare && growth == restGrowth
 	a.spare = growth > 2*restGrowth || (a.spare && !release)
-	return growth, release
+	return min(growth, max(2*restGrowth, int(100*maxSpare/max(live, 1)))), release
 }

@@ -11,12 +11,13 @@ func TestSpareHeapFollowsTheWorkAndGoesBackOnce(t *testing.T) {
 		past      activity
 		allocated uint64
 		releases  int
+		live      uint64 = 30 << 20
 	)
 	after := func(seconds int, mebibytesEach uint64) (growth int) {
 		for range seconds {
 			allocated += mebibytesEach << 20
 			var release bool
-			if growth, release = past.next(allocated); release {
+			if growth, release = past.next(allocated, live); release {
 				releases++
 			}
 		}
@@ -32,6 +33,8 @@ func TestSpareHeapFollowsTheWorkAndGoesBackOnce(t *testing.T) {
 
 	assert.Equal(t, 50, after(60, 10), "a small rollout")
 	assert.Equal(t, busyGrowth, after(60, 100), "a large one")
+	live = 2 * maxSpare
+	assert.Equal(t, 50, after(1, 100), "in a large fleet")
 	assert.Equal(t, 1, releases)
 	assert.Equal(t, restGrowth, after(60, 1))
 	assert.Equal(t, 2, releases)
