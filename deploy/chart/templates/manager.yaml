@@ -47,6 +47,8 @@ spec:
             {{- with .Values.nic.namespace }}
             - --nic-namespace={{ . }}
             {{- end }}
+            # A pod runs one manager at a time, so one that restarts need not wait for its own lease to run out.
+            - --leader-identity=$(POD_NAME)_$(POD_UID)
             - --peer-ip=$(POD_IP)
             - --webhook-service=pitcrew-webhook
             - --metrics-address=:8082
@@ -56,6 +58,10 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -227,10 +228,11 @@ func (l *life) blocked(c *assert.CollectT) {
 
 func (l *life) killLeader(t *testing.T) {
 	leader, identity := l.leader(t)
+	assert.Contains(t, identity, string(leader.UID), "the pod's next container must know the lease for its own")
 	require.NoError(t, l.Kill(leader))
+	killed := time.Now()
 	eventually(t, func(c *assert.CollectT) {
-		_, successor := l.leader(c)
-		require.NotEqual(c, identity, successor)
+		require.True(c, get[coordinationv1.Lease](c, l, home, "pitcrew").Spec.RenewTime.After(killed.Add(time.Second)), "no manager renews the lease")
 		l.settled(c, "one")
 		l.blocked(c)
 	})
