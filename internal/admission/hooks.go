@@ -24,6 +24,8 @@ import (
 type hook struct {
 	resource schema.GroupVersionResource
 	deletion bool
+	// annotation, if set, is one whose edits are checked as those of the spec are.
+	annotation string
 	// whenDown is what the API server does when no manager answers.
 	whenDown admissionv1.FailurePolicyType
 	handler  admission.HandlerFunc

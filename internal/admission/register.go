@@ -61,9 +61,13 @@ func (h hook) webhook(namespace string, at endpoint, caBundle []byte) admissionv
 	}}
 	if !h.deletion {
 		operations = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+		changes := "oldObject == null || object.?spec != oldObject.?spec"
+		if h.annotation != "" {
+			changes += fmt.Sprintf(" || object.metadata.?annotations[?%[1]q] != oldObject.metadata.?annotations[?%[1]q]", h.annotation)
+		}
 		conditions = append(conditions, admissionv1.MatchCondition{
 			Name:       "changes-the-spec",
-			Expression: "oldObject == null || object.?spec != oldObject.?spec",
+			Expression: changes,
 		}, admissionv1.MatchCondition{
 			// A client that removes its finalizer by writing the whole object may respell the spec.
 			Name: "not-finishing-a-deletion",

@@ -3,9 +3,12 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
@@ -19,23 +22,43 @@ import (
 func vpcHooks(r rules, warner *fields.Warner) []hook {
 	vpc := vpcv1.GroupVersion.WithResource
 	return []hook{
-		{resource: vpc("isolationclasses"), whenDown: open, handler: onWrite(warner, alone(validateIsolationClass))},
+		{resource: vpc("isolationclasses"), annotation: vpcv1.OwnerAnnotation, whenDown: open, handler: r.onIsolationClass(warner)},
 		{resource: vpc("dpuvpcs"), whenDown: open, handler: onWrite(warner, r.vpc)},
 		{resource: vpc("dpuvirtualnetworks"), whenDown: open, handler: onWrite(warner, r.virtualNetwork)},
 		{resource: vpc("dpuvirtualnetworks"), deletion: true, whenDown: open, handler: r.onDelete(r.virtualNetworkUsers)},
 	}
 }
 
-func validateIsolationClass(class *vpcv1.IsolationClass) field.ErrorList {
-	if class.Spec.Provisioner != vpcv1.OVNProvisioner {
-		return nil
+func (r rules) onIsolationClass(warner *fields.Warner) admission.HandlerFunc {
+	return func(ctx context.Context, request admission.Request) admission.Response {
+		var old vpcv1.IsolationClass
+		_ = json.Unmarshal(request.OldObject.Raw, &old) // A creation has none.
+		return onWrite(warner, func(ctx context.Context, class *vpcv1.IsolationClass) (field.ErrorList, error) {
+			if class.Spec.Provisioner != vpcv1.OVNProvisioner {
+				return nil, nil
+			}
+			_, problems := plan.ReadParameters(class)
+			if owner := old.Annotations[vpcv1.OwnerAnnotation]; owner == "" || owner == class.Annotations[vpcv1.OwnerAnnotation] {
+				return problems, nil
+			}
+			var vpcs vpcv1.DPUVPCList
+			err := r.env.Direct.List(ctx, &vpcs)
+			if slices.ContainsFunc(vpcs.Items, func(v vpcv1.DPUVPC) bool {
+				return v.Spec.IsolationClassName == class.Name && slices.Contains(v.Finalizers, vpcv1.Finalizer)
+			}) {
+				problems = append(problems, field.Forbidden(field.NewPath("metadata", "annotations").Key(vpcv1.OwnerAnnotation),
+					"it marks the rows of the class's VPCs in OVN, and cannot be changed or removed while there are any"))
+			}
+			return problems, err
+		})(ctx, request)
 	}
-	_, problems := plan.ReadParameters(class)
-	return problems
 }
 
-// foreignVPC reports whether a VPC's class exists and is another provisioner's.
+// foreignVPC reports whether a VPC is known to be another controller's.
 func (r rules) foreignVPC(ctx context.Context, vpc *vpcv1.DPUVPC) (bool, error) {
+	if plan.Inherited(vpc) {
+		return true, nil
+	}
 	if len(validateName(vpc.Spec.IsolationClassName, nil)) > 0 {
 		return false, nil
 	}

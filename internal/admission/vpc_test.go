@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +54,8 @@ func TestVPCKinds(t *testing.T) {
 
 		{vpc, `{}`, ""},
 		{vpc, `{` + badSelector + `}`, "spec.nodeSelector.matchExpressions[0].values"},
+		{vpc, `{tenant: "a\0b"}`, "only printable characters"},
+		{vpc, `{tenant: ` + strings.Repeat("a", 254) + `}`, "more than 253 bytes"},
 		{vpc, `{isolationClassName: a/b}`, "spec.isolationClassName"},
 		{vpc, `{isolationClassName: theirs, ` + badSelector + `}`, ""},
 
@@ -78,6 +81,17 @@ func TestVPCKinds(t *testing.T) {
 			assert.Empty(t, warnings)
 		})
 	}
+
+	used, owned := c.add(t, vpcObject(t, class, "", "used", `{}`)), c.add(t, vpcObject(t, vpc, namespace, "owned", `{isolationClassName: used}`))
+	mark := func(value string) error {
+		return c.Patch(t.Context(), used, mergePatch(t, `{metadata: {annotations: {`+vpcv1.OwnerAnnotation+`: `+value+`}}}`))
+	}
+	require.NoError(t, c.Patch(t.Context(), owned, mergePatch(t, `{metadata: {finalizers: [`+vpcv1.Finalizer+`]}}`)))
+	require.NoError(t, mark("first"))
+	assert.ErrorContains(t, mark("second"), "cannot be changed or removed")
+	assert.ErrorContains(t, mark("null"), "cannot be changed or removed")
+	require.NoError(t, c.Patch(t.Context(), owned, mergePatch(t, `{metadata: {finalizers: null}}`)))
+	assert.NoError(t, mark("second"))
 
 	join := func(name string) *unstructured.Unstructured {
 		return c.add(t, svcObject(t, "DPUServiceInterface", namespace, nest("template.spec.template.spec", `{interfaceType: pf, pf: {pfID: 0, virtualNetwork: `+name+`}}`)))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/vpc/plan"
 )
 
 // VPCObjects are the objects of vpc.dpu.nvidia.com in the management cluster.
@@ -31,7 +32,7 @@ func (s *summary) addVPCs(o VPCObjects) {
 		}
 	}
 	for _, x := range sorted(o.VPCs) {
-		if foreignClasses[x.Spec.IsolationClassName] {
+		if foreignClasses[x.Spec.IsolationClassName] || plan.Inherited(x) {
 			foreignVPCs[[2]string{x.Namespace, x.Name}] = true
 		} else {
 			s.addStaged("DPUVPC", x, x.Status.Conditions)

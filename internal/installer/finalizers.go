@@ -21,6 +21,7 @@ import (
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
@@ -41,6 +42,9 @@ func ours(kind schema.GroupVersionKind, finalizer string) bool {
 	}
 	domain, _, _ := strings.Cut(finalizer, "/")
 	under := func(parent string) bool { return domain == parent || strings.HasSuffix(domain, "."+parent) }
+	if kind.Group == vpcv1.GroupVersion.Group {
+		return finalizer == vpcv1.Finalizer // Other provisioners share the group.
+	}
 	family := config.FamilyOf(kind.Group)
 	return under("pitcrew.dev") || finalizer == gpuv1.Finalizer ||
 		family == config.DPU && under("dpu.nvidia.com") || family == config.DataPlane && under("openstack.org")

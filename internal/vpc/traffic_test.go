@@ -252,6 +252,14 @@ func (r *rig) outsideIsReached() {
 	assert.Equal(r.t, b.address, b.reaches(out))
 	assert.Equal(r.t, out.address, out.reaches(a))
 	a.misses(out.to(r.one.vf), out, r.one.vf)
+	// Without port security a host gets out with any address of its subnet, and with no other.
+	const annotated = `spec: {template: {spec: {template: {metadata: {annotations: {%s: %s}}}}}}`
+	r.host.edit(r.pfs, annotated, vpcv1.UnknownMACAnnotation, `"true"`)
+	a.IP("address add 10.100.0.5/32 dev eth0\naddress add 10.99.0.1/32 dev eth0")
+	out.gets(newStation(r.t, "a neighbour", a.Netns).listen("10.100.0.5").to(out))
+	a.misses(newStation(r.t, "a forger", a.Netns).listen("10.99.0.1").to(out), out, out)
+	a.IP("address del 10.100.0.5/32 dev eth0\naddress del 10.99.0.1/32 dev eth0")
+	r.host.edit(r.pfs, annotated, vpcv1.UnknownMACAnnotation, "null")
 	// Blue can now address red's hosts through the outside, but not a network that is not routed there.
 	r.three.pf.misses(r.three.pf.to(r.one.vf), out, r.one.vf)
 

@@ -133,7 +133,7 @@ func (r *reconciler) instructBackends(topologies map[string]plan.Topology) map[s
 			b.north.orders.put(&topology)
 			b.south.orders.put(&topology)
 		} else {
-			if !reflect.DeepEqual(old.Rows, topology.Rows) || !reflect.DeepEqual(old.Unread, topology.Unread) {
+			if !reflect.DeepEqual(old.Rows, topology.Rows) || !reflect.DeepEqual(old.Kept, topology.Kept) {
 				b.north.orders.put(&topology)
 			}
 			if !reflect.DeepEqual(old.Chassis, topology.Chassis) {

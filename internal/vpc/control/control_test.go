@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
@@ -55,6 +56,7 @@ func TestTheTopologyReturns(t *testing.T) {
 		})
 	}
 
+	r.host.delete(&operatorv1.DPFOperatorConfig{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: operatorv1.ConfigName}})
 	r.north.Ctl("--all", "destroy", "Logical_Switch")
 	returns()
 
@@ -71,6 +73,8 @@ func TestTheTopologyReturns(t *testing.T) {
 	returns()
 	r.playOVN()
 	r.awaitReady(blue.class, blue.vpc, blue.network, blue.port)
+	assert.Contains(t, r.north.Column(ovn.DHCPOptions, "options"), "mtu=8942", "the MTU outlasts the config")
+	assert.EqualValues(t, 9000, r.chassis(t)[0].Spec.MTU)
 }
 
 func TestARestartOrAReinstallationDisturbsNothing(t *testing.T) {
@@ -120,6 +124,18 @@ func TestAClusterThatIsAwayKeepsItsRows(t *testing.T) {
 		assert.Equal(t, nodes[1:], r.south.Column("Chassis", "name"))
 		assert.Len(t, r.north.Column(ovn.NAT, "_uuid"), 1)
 	})
+}
+
+func TestATenantsNameCannotStopItsClass(t *testing.T) {
+	r := newRig(t, nil)
+	blue := r.addTenant(r.addClass(""))
+	odd := r.host.add(vpcv1.GroupVersion.WithKind("DPUVPC"), r.namespace, "odd", `spec: {tenant: "a\0b", isolationClassName: ovn, interNetworkAccess: false, nodeSelector: {matchLabels: {a: b}}}`)
+	r.await(odd, svcv1.ReasonFailure, "only printable characters")
+	r.eventually(func(t *assert.CollectT) {
+		assert.Contains(t, r.north.Column(ovn.Router, "external_ids"), "pitcrew-tenant=a?b")
+	})
+	r.playOVN()
+	r.awaitReady(blue.class, blue.vpc)
 }
 
 func TestARefusedWriteIsReportedAndTriedAgain(t *testing.T) {

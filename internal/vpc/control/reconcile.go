@@ -7,10 +7,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
@@ -27,8 +29,6 @@ const (
 	connectGrace = 30 * time.Second
 	// A write that failed is tried again after a delay that doubles between these.
 	firstRetry, lastRetry = 100 * time.Millisecond, 5 * time.Second
-
-	defaultMTU = 1500
 )
 
 func restAfter(pass time.Duration) time.Duration { return max(shortestRest, restFactor*pass) }
@@ -104,11 +104,11 @@ func (r *reconciler) readHome(ctx context.Context) (*plan.Snapshot, error) {
 		r.Cache.List(ctx, &interfaces, client.UnsafeDisableDeepCopy),
 	)
 	s := &plan.Snapshot{
-		Namespace: r.Namespace, MTU: defaultMTU, Backends: map[string]plan.Backend{},
+		Namespace: r.Namespace, Backends: map[string]plan.Backend{},
 		Classes: classes.Items, VPCs: vpcs.Items, Networks: networks.Items, Interfaces: interfaces.Items,
 	}
-	if config != nil && config.Spec.Networking != nil && config.Spec.Networking.HighSpeedMTU != nil {
-		s.MTU = *config.Spec.Networking.HighSpeedMTU
+	if config != nil {
+		s.MTU = ptr.Deref(ptr.Deref(config.Spec.Networking, operatorv1.Networking{}).HighSpeedMTU, plan.DefaultMTU)
 	}
 	return s, err
 }

@@ -88,7 +88,8 @@ func newRig(t *testing.T, tls *ovn.Credentials) *rig {
 	r := &rig{t: t, north: ovntest.Start(t, ovntest.North, tls), south: ovntest.Start(t, ovntest.South, tls)}
 	svc, vpc, core := svcv1.GroupVersion.WithKind, vpcv1.GroupVersion.WithKind, corev1.SchemeGroupVersion.WithKind
 	r.host = r.cluster("host", labtest.Cluster(t),
-		svc("DPUServiceInterface"), vpc("DPUVirtualNetwork"), vpc("DPUVPC"), vpc("IsolationClass"), provisioningv1.GroupVersion.WithKind("DPUCluster"))
+		svc("DPUServiceInterface"), vpc("DPUVirtualNetwork"), vpc("DPUVPC"), vpc("IsolationClass"),
+		operatorv1.GroupVersion.WithKind("DPFOperatorConfig"), provisioningv1.GroupVersion.WithKind("DPUCluster"))
 	r.dpus = r.cluster("dpus", labtest.DPUCluster(t, "dpus"),
 		svc("ServiceInterfaceSet"), svc("ServiceInterface"), svc("NodeServiceInterfaces"), vpc("OVNChassis"), nvipam.GroupVersion.WithKind("IPPool"), core("Node"), core("Secret"))
 	r.namespace = labtest.Namespace(t, r.host)
@@ -98,6 +99,7 @@ func newRig(t *testing.T, tls *ovn.Credentials) *rig {
 		require.NoError(t, client.IgnoreAlreadyExists(r.host.Create(t.Context(), object)))
 	}
 	r.host.add(provisioningv1.GroupVersion.WithKind("DPUCluster"), home, "dpus", `spec: {type: static}`)
+	r.host.add(operatorv1.GroupVersion.WithKind("DPFOperatorConfig"), home, operatorv1.ConfigName, `spec: {deploymentMode: host-trusted, networking: {highSpeedMTU: 9000}}`)
 	r.setPhase(provisioningv1.ClusterReady)
 	for _, name := range nodes {
 		r.dpus.add(core("Node"), "", name, `{}`)

@@ -94,9 +94,10 @@ func (p *planner) plan(state *ovs.State) *plan {
 }
 
 // refusal keeps the agent off a switch that serves another OVN, such as that of OVN-Kubernetes.
+// The same database is no exception: DPF's own node agent would have that.
 func (p *planner) refusal(state *ovs.State) error {
 	_, claimed := claimIn(state.IDs)
-	if remote := state.IDs[remoteKey]; !claimed && remote != "" && remote != p.chassis.Spec.Southbound {
+	if remote := state.IDs[remoteKey]; !claimed && remote != "" {
 		return fmt.Errorf("the switch is a chassis of %.200s already: if that is no longer in use, remove its external ID %s", remote, remoteKey)
 	}
 	if p.chassis.Spec.Credentials != nil && state.TLS != nil && !p.ownsTLS(state.TLS) {

@@ -48,6 +48,9 @@ func (p *port) facts(over map[string]string) map[string]string {
 // unheard is true while the first word from the port's databases is awaited.
 func (p *port) unheard() bool { return p.admitted && !p.network.vpc.class.heard() }
 
+// ours is false while it may yet turn out to be another provisioner's, who would not take a finalizer off.
+func (p *port) ours() bool { return p.stored != nil || p.network.resolved() }
+
 func (p *port) departure() verdict {
 	if p.released() {
 		return verdict{}
@@ -89,6 +92,8 @@ func (w *world) editSingle(p *port) []Edit {
 			return nil
 		}
 		return []Edit{{Before: before, After: after}}
+	case !p.leaving && !p.ours() && !slices.Contains(before.Finalizers, svcv1.ServiceInterfaceFinalizer):
+		v = p.readiness()
 	case !p.leaving:
 		after.Annotations, v = p.facts(after.Annotations), p.readiness()
 		if controllerutil.AddFinalizer(after, svcv1.ServiceInterfaceFinalizer) || !maps.Equal(before.Annotations, after.Annotations) {
@@ -117,7 +122,7 @@ func (w *world) editGroup(before *svcv1.NodeServiceInterfaces, ports []*port) []
 	case slices.ContainsFunc(ports, (*port).unheard):
 		return nil
 	case !deleted(before):
-		changed = controllerutil.AddFinalizer(after, svcv1.NodeServiceInterfacesFinalizer)
+		changed = slices.ContainsFunc(ports, (*port).ours) && controllerutil.AddFinalizer(after, svcv1.NodeServiceInterfacesFinalizer)
 	case !slices.ContainsFunc(ports, func(p *port) bool { return !p.released() }):
 		changed = controllerutil.RemoveFinalizer(after, svcv1.NodeServiceInterfacesFinalizer)
 	}

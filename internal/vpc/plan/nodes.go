@@ -69,6 +69,17 @@ func (w *world) readNodes() {
 	})
 }
 
+// readMTU falls back on what the nodes have, so that losing the DPFOperatorConfig changes nothing under the tenants.
+func (w *world) readMTU() {
+	w.mtu = w.MTU
+	for _, n := range w.nodes {
+		if w.MTU == 0 && n.stored != nil {
+			w.mtu = max(w.mtu, n.stored.Spec.MTU)
+		}
+	}
+	w.mtu, w.mtuGuessed = cmp.Or(w.mtu, DefaultMTU), w.mtu == 0
+}
+
 // place gives a node to one VPC: the one that has it, for as long as that selects it, or else the oldest that does.
 func (w *world) place(n *node) {
 	var incumbent *vpc
@@ -123,12 +134,31 @@ func (w *world) join(n *node, v *vpc) {
 		n.wanted.Ports = nil
 		return
 	}
-	n.wanted = &vpcv1.OVNChassisSpec{VPC: v.key, Owner: c.owner, Southbound: c.parameters.South.Endpoints.String(), MTU: w.MTU}
+	n.wanted = &vpcv1.OVNChassisSpec{VPC: v.key, Owner: c.owner, Southbound: c.parameters.South.Endpoints.String(), MTU: w.mtu}
 	if c.ChassisDigest != "" {
 		n.wanted.Credentials = &vpcv1.ChassisCredentials{Namespace: w.Namespace, Digest: c.ChassisDigest}
 	}
 	n.wanted.Tunnel, n.noTunnel = n.cluster.pool(c.parameters.TunnelPool).addressOf(n.name)
 	n.wanted.Gateway, n.noGateway = n.cluster.pool(c.parameters.GatewayPool).addressOf(n.name)
+}
+
+// findClashes keeps inside each network whose subnet has a gateway's, to which no router could then tell the way.
+func (v *vpc) findClashes() {
+	for _, network := range v.networks {
+		for _, n := range v.members {
+			if g := n.wanted.Gateway; g != nil && network.external() && prefix(g.Address).Overlaps(network.subnet) {
+				network.clash = failure("it cannot be externallyRouted: its subnet overlaps %s, which has the nodes' gateways", prefix(g.Address).Masked())
+			}
+		}
+	}
+}
+
+// gatewayTrouble says why a member has no gateway, if it needs one.
+func (n *node) gatewayTrouble() string {
+	if n.wanted.Gateway == nil && slices.ContainsFunc(n.vpc.networks, func(net *network) bool { return net.served() && !net.leaving && net.external() }) {
+		return "it has no gateway address: " + cmp.Or(n.noGateway, "its class is not valid")
+	}
+	return ""
 }
 
 // cleaned reports whether nothing is left on the node of a chassis that is being deleted.

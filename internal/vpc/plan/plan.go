@@ -18,10 +18,13 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 )
 
+// DefaultMTU is that of a DPFOperatorConfig that gives none.
+const DefaultMTU = 1500
+
 // Snapshot is what is known. Decide changes none of it.
 type Snapshot struct {
 	Now time.Time
-	// Namespace is the manager's, and MTU that of the network that carries the tunnels.
+	// Namespace is the manager's, and MTU that of the network that carries the tunnels, or zero if nothing says.
 	Namespace string
 	MTU       int32
 
@@ -86,8 +89,7 @@ type Topology struct {
 	Withheld bool
 
 	Rows []ovn.Row
-	// Unread are the clusters whose nodes' rows stay as they are.
-	Unread []string
+	Kept
 	// Chassis names those that may be registered. It is nil if some are not known.
 	Chassis map[string]bool
 	Stamps  Stamps
@@ -143,12 +145,17 @@ func Decide(s *Snapshot) Decision {
 	w.readVPCs()
 	w.readNetworks()
 	w.readNodes()
+	w.readMTU()
 	w.readInterfaces()
 	w.findLeavers()
 	for _, n := range w.nodes {
 		w.place(n)
 	}
+	for _, v := range w.vpcs {
+		v.findClashes()
+	}
 	w.admitPorts()
+	w.freeze()
 	w.dealAddresses()
 	for _, c := range w.classes {
 		if c.served() && c.resuming() {

@@ -18,6 +18,9 @@ import (
 // This file has the finalizers and the status of the management cluster's kinds. An object gets its finalizer
 // only once the databases have answered, and rows only after that, so one that never worked can always be deleted.
 
+// conditionShared is on a class while some of its VPCs are inherited. Their own status is not ours to write.
+const conditionShared = "Shared"
+
 func (w *world) reportOnObjects() {
 	for _, c := range w.classes {
 		if !c.foreign {
@@ -67,10 +70,12 @@ func (c *class) programmed(object client.Object, stamp int64) verdict {
 func (w *world) editClass(c *class) []Edit {
 	before, after := c.IsolationClass, c.DeepCopy()
 	programmed := c.reachable()
-	var users []string
+	var users, inherited []string
 	for _, v := range c.vpcs {
 		if held(v) {
 			users = append(users, v.key)
+		} else if v.foreign() {
+			inherited = append(inherited, v.key)
 		}
 	}
 	switch {
@@ -92,6 +97,11 @@ func (w *world) editClass(c *class) []Edit {
 		programmed = pending("")
 	}
 	programmed.set(conditions, vpcv1.ConditionProgrammed)
+	if len(inherited) == 0 {
+		conditions.Remove(conditionShared)
+	} else {
+		conditions.Set(conditionShared, true, "AnotherController", "these DPUVPCs have another controller's finalizer or status, and are left to it: "+kube.Some(inherited))
+	}
 	summarize(conditions, vpcv1.ConditionValid, vpcv1.ConditionProgrammed)
 	after.Status.ObservedGeneration = after.Generation
 	return statusEdit(before, after)
@@ -142,10 +152,10 @@ func (w *world) editVPC(v *vpc) []Edit {
 		valid = cmp.Or(valid, pending("IsolationClass %s does not exist", v.Spec.IsolationClassName))
 	case !held(v) && deleted(v.class):
 		valid = cmp.Or(valid, pending("IsolationClass %s is being deleted", v.class.Name))
-	case !held(v) && !deleted(v) && v.class.served() && v.class.reachable().ok():
+	case !held(v) && !deleted(v) && v.class.served() && v.class.reachable().ok() && v.Status.ObservedGeneration != 0:
 		return take(before, after)
 	default:
-		programmed = v.class.programmed(v, v.Generation)
+		programmed = cmp.Or(v.frozen, v.class.programmed(v, v.Generation))
 	}
 	if deleted(v) {
 		if programmed = v.departure(); programmed.ok() || !held(v) {
@@ -221,7 +231,11 @@ func (w *world) editNetwork(n *network) []Edit {
 	case !held(n) && !deleted(n) && valid.ok() && v.class.reachable().ok():
 		return take(before, after)
 	case held(n) || valid.ok():
-		programmed = v.class.programmed(n, n.Generation)
+		programmed = cmp.Or(n.clash, v.frozen, v.class.programmed(n, n.Generation))
+		// Its nodes' rows there are those of the generation that was last reported.
+		if programmed.ok() && len(v.unread) > 0 && kube.Unmet(n.Status.Conditions, n.Generation, vpcv1.ConditionProgrammed) != "" {
+			programmed = pending("DPUCluster %s cannot be read, so its nodes' rows are as they were", kube.Some(v.unread))
+		}
 	}
 	if deleted(n) {
 		if programmed = n.departure(); programmed.ok() || !held(n) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/hardware/ovn"
@@ -16,8 +17,6 @@ import (
 )
 
 const (
-	// clusterKey is the external ID of the rows that exist for one node.
-	clusterKey = "pitcrew-dpucluster"
 	// tunnelOverhead is what Geneve, with OVN's option, adds to a packet over IPv4.
 	tunnelOverhead = 58
 	leaseSeconds   = 3600
@@ -33,8 +32,15 @@ const (
 	dropRest
 )
 
-// Holds reports whether a stored row that is not wanted stays all the same.
-func (t Topology) Holds(row ovn.Row) bool { return slices.Contains(t.Unread, row.IDs[clusterKey]) }
+// note makes users' text fit for an external ID. One value that the database refuses would stop the whole class.
+func note(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return '?'
+		}
+		return r
+	}, kube.Truncate(text))
+}
 
 // name returns a name that no other class's row has. Users' text stays out of names, since they go into OVN's expressions.
 func (c *class) name(role string, parts ...string) string {
@@ -65,24 +71,27 @@ func portSet(names ...string) string {
 }
 
 func (w *world) topology(c *class) Topology {
-	t := Topology{Unread: w.Unread, Chassis: map[string]bool{}, Stamps: Stamps{}}
+	t := Topology{Kept: w.kept(c), Chassis: map[string]bool{}, Stamps: Stamps{}}
 	for _, n := range w.nodes {
 		if n.stored != nil && n.stored.Spec.Owner == c.owner || n.wanted != nil && n.wanted.Owner == c.owner {
 			t.Chassis[n.name] = true
 		}
 	}
+	if w.blind() && !slices.ContainsFunc(c.vpcs, (*vpc).served) {
+		t.Chassis = nil
+	}
 	for _, v := range c.vpcs {
 		if len(v.unread) > 0 {
 			t.Chassis = nil
 		}
-		if !v.served() {
+		if !v.served() || !v.frozen.ok() {
 			continue
 		}
 		if t.Stamps[v.UID] = v.Generation; v.gone() {
 			t.Stamps[v.UID] = removed
 			continue
 		}
-		b := &builder{vpc: v, mtu: w.MTU, router: c.name("router", v.key), ids: map[string]string{"pitcrew-vpc": v.key, "pitcrew-tenant": v.Spec.Tenant}}
+		b := &builder{vpc: v, mtu: w.mtu, router: c.name("router", v.key), ids: map[string]string{vpcKey: v.key, "pitcrew-tenant": note(v.Spec.Tenant)}}
 		for _, n := range v.networks {
 			if n.leaving {
 				t.Stamps[n.UID] = removed
@@ -111,7 +120,7 @@ func (b *builder) add(table ovn.Table, parent, key string, ids map[string]string
 }
 
 func (b *builder) about(n *node) map[string]string {
-	return kube.Merged(b.ids, map[string]string{clusterKey: n.cluster.Key, "pitcrew-node": n.name})
+	return kube.Merged(b.ids, map[string]string{clusterKey: n.cluster.Key, nodeKey: n.name})
 }
 
 // link joins a router to a switch, by a port of the router's that has this name.
@@ -186,21 +195,7 @@ func (b *builder) addPort(p *port) {
 		columns["addresses"] = append(columns["addresses"], "unknown")
 		delete(columns, "port_security")
 	}
-	b.add(ovn.SwitchPort, sw, name, kube.Merged(b.about(p.node), map[string]string{"pitcrew-network": n.Name, "pitcrew-interface": p.id}), columns)
-}
-
-// gatewayTrouble says why a member has no gateway, if it needs one.
-func (n *node) gatewayTrouble() string {
-	for _, network := range n.vpc.networks {
-		switch {
-		case !network.served() || network.leaving || !network.external():
-		case n.wanted.Gateway == nil:
-			return "it has no gateway address: " + cmp.Or(n.noGateway, "its class is not valid")
-		case prefix(n.wanted.Gateway.Address).Overlaps(network.subnet):
-			return fmt.Sprintf("its gateway address %s overlaps the subnet of DPUVirtualNetwork %s", n.wanted.Gateway.Address, network.Name)
-		}
-	}
-	return ""
+	b.add(ovn.SwitchPort, sw, name, kube.Merged(b.about(p.node), map[string]string{"pitcrew-network": n.Name, "pitcrew-interface": note(p.id)}), columns)
 }
 
 // addWayOut lets the networks that are externally routed leave by the gateway of the node that they send from.
@@ -226,6 +221,10 @@ func (b *builder) addWayOut() {
 	b.add(ovn.Route, b.router, b.router, b.ids, ovn.Columns{"ip_prefix": {"0.0.0.0/0"}, "nexthop": {nowhere.String()}})
 	b.policy(allowInside, "allow", "inport == %s && ip4.dst == %s", portSet(port), setOf(open))
 	b.policy(dropUnrouted, "drop", "inport == %s", portSet(closed...))
+	for _, n := range routed {
+		// A port without port security could otherwise send unmasqueraded, or as another network.
+		b.policy(dropUnrouted, "drop", "inport == %s && ip4.src != %s", portSet(b.routerPortOf(n)), n.subnet)
+	}
 	b.policy(dropRest, "drop", "ip4")
 	for _, n := range b.vpc.members {
 		if own := n.wanted.TransitAddress; own != "" && n.stored != nil && n.stored.Spec.TransitAddress == own && n.gatewayTrouble() == "" {
@@ -250,7 +249,7 @@ func (b *builder) guardTunnels() {
 		if t == nil {
 			continue
 		}
-		pool := prefix(cmp.Or(t.Network, t.Address)).Masked()
+		pool := cmp.Or(n.cluster.pool(b.vpc.class.parameters.TunnelPool).whole, prefix(t.Address).Masked())
 		match := "ip4.dst == " + pool.String()
 		if slices.ContainsFunc(gateways, pool.Overlaps) {
 			match += " && udp.dst == 6081"

@@ -21,6 +21,8 @@ import (
 const (
 	defaultReconnect    = 5 * time.Second
 	maxReconnectSeconds = 3600
+	// maxTenant is in bytes, and each of a VPC's rows has them.
+	maxTenant = 253
 	// longestPrefix leaves room for the router and one interface.
 	longestPrefix = 30
 )
@@ -122,7 +124,15 @@ func validateSelector(selector *metav1.LabelSelector) field.ErrorList {
 }
 
 // ValidateVPC returns what is wrong with a VPC.
-func ValidateVPC(vpc *vpcv1.DPUVPC) field.ErrorList { return validateSelector(vpc.Spec.NodeSelector) }
+func ValidateVPC(vpc *vpcv1.DPUVPC) field.ErrorList {
+	problems := validateSelector(vpc.Spec.NodeSelector)
+	if tenant := vpc.Spec.Tenant; len(tenant) > maxTenant {
+		problems = append(problems, field.TooLong(specPath.Child("tenant"), "", maxTenant))
+	} else if note(tenant) != tenant {
+		problems = append(problems, field.Invalid(specPath.Child("tenant"), tenant, "must have only printable characters"))
+	}
+	return problems
+}
 
 // ValidateNetwork returns what is wrong with a network, beside the others of its namespace.
 func ValidateNetwork(network *vpcv1.DPUVirtualNetwork, others []vpcv1.DPUVirtualNetwork) field.ErrorList {

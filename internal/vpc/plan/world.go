@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -33,6 +35,9 @@ type world struct {
 	nodeByKey    map[[2]string]*node
 	// bystander is set if there are classes, and all are others'. What names nothing that exists is then not ours to remark on.
 	bystander bool
+	// mtu is the one that counts. It is guessed if neither the snapshot nor a chassis gives it.
+	mtu        int32
+	mtuGuessed bool
 }
 
 // verdict says why something is not ready, as a condition would. The zero value is that it is.
@@ -107,7 +112,7 @@ func (c *class) heard() bool { return !c.valid.ok() || c.North != nil && c.South
 // After a reinstallation that is everything, and its rows are carrying traffic.
 func (c *class) resuming() bool {
 	return (c.North == nil || c.North.Stamps == nil) && !deleted(c) && slices.ContainsFunc(c.vpcs, func(v *vpc) bool {
-		return !deleted(v) && (!held(v) || slices.ContainsFunc(v.networks, func(n *network) bool { return !held(n) && !deleted(n) && n.valid.ok() }))
+		return !deleted(v) && !v.foreign() && (!held(v) || slices.ContainsFunc(v.networks, func(n *network) bool { return !held(n) && !deleted(n) && n.valid.ok() }))
 	})
 }
 
@@ -160,6 +165,8 @@ type vpc struct {
 	networks []*network
 	// unread are those of its clusters that are not known. Their addresses are not either, so none is dealt meanwhile.
 	unread []string
+	// frozen says why its rows are left as they are.
+	frozen verdict
 	// leaving is set once it is deleted and has no networks.
 	leaving bool
 
@@ -175,7 +182,17 @@ type vpc struct {
 	rivals []string
 }
 
-func (v *vpc) foreign() bool { return v.class != nil && v.class.foreign }
+// Inherited reports whether another controller of the same provisioner, which is to say DPF's, has worked on a VPC.
+func Inherited(v *vpcv1.DPUVPC) bool {
+	theirs := func(finalizer string) bool {
+		domain, _, _ := strings.Cut(finalizer, "/")
+		return strings.HasSuffix("."+domain, ".dpu.nvidia.com")
+	}
+	reported := len(v.Status.Conditions) > 0 && meta.FindStatusCondition(v.Status.Conditions, vpcv1.ConditionValid) == nil
+	return !held(v) && (reported || slices.ContainsFunc(v.Finalizers, theirs))
+}
+
+func (v *vpc) foreign() bool { return v.class != nil && v.class.foreign || Inherited(v.DPUVPC) }
 
 func (v *vpc) served() bool { return v.class != nil && v.class.served() && held(v) }
 
@@ -184,8 +201,10 @@ func (w *world) readVPCs() {
 	for i := range w.VPCs {
 		object := &w.VPCs[i]
 		v := &vpc{DPUVPC: object, key: keyOf(object), selector: selectorOf(object.Spec.NodeSelector)}
-		for _, cluster := range object.Status.DPUClusters {
-			if slices.Contains(w.Unread, cluster) {
+		// Status is written before the finalizer, so this one was restored without it, and may have nodes anywhere.
+		restored := held(object) && object.Status.ObservedGeneration == 0
+		for _, cluster := range w.Unread {
+			if restored || slices.Contains(object.Status.DPUClusters, cluster) {
 				v.unread = append(v.unread, cluster)
 			}
 		}
@@ -217,19 +236,25 @@ type network struct {
 	// valid says what is wrong with it. It then takes no new ports, and unless it is also refused it keeps those that it has.
 	valid   verdict
 	refused bool
-	users   []string
+	// clash says why it does not lead outside, though it asks to.
+	clash verdict
+	users []string
 	// leaving is set once it is deleted and nothing uses it.
 	leaving bool
 }
 
-// resolved reports whether a network, which may be nil, leads to a class.
-func (n *network) resolved() bool { return n != nil && n.vpc != nil && n.vpc.class != nil }
+// resolved reports whether a network, which may be nil, is known to be ours or another's.
+func (n *network) resolved() bool {
+	return n != nil && n.vpc != nil && (n.vpc.class != nil || n.vpc.foreign())
+}
 
 func (n *network) served() bool { return n.vpc != nil && n.vpc.served() && held(n) && !n.refused }
 
 func (n *network) dhcp() bool { return n.subnet.IsValid() && n.Spec.IPv4().DHCP }
 
-func (n *network) external() bool { return n.subnet.IsValid() && n.Spec.ExternallyRouted }
+func (n *network) external() bool {
+	return n.subnet.IsValid() && n.Spec.ExternallyRouted && n.clash.ok()
+}
 
 func (w *world) readNetworks() {
 	w.networkByKey = map[string]*network{}
