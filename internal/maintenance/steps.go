@@ -166,20 +166,20 @@ func owedReboot(host *maintenancev1.HostMaintenance) maintenancev1.RebootMethod 
 }
 
 // cutOff reports whether a flash may have taken the host's network away: it
-// is owed a reboot, or is being read back and may yet ask for another.
-func cutOff(host *maintenancev1.HostMaintenance) bool {
+// is owed a reboot, or is being read back while the host is away and may yet ask for another.
+func cutOff(host *maintenancev1.HostMaintenance, away bool) bool {
 	return host.Status.Stop.Closed && slices.ContainsFunc(host.Status.Changes, func(answer maintenancev1.ChangeStatus) bool {
 		// The stage of a withdrawn change is no longer known.
 		change := host.Change(answer.Name)
 		return (change == nil || change.Stage == maintenancev1.StageFlash) &&
-			(answer.Reboot != maintenancev1.RebootNone || answer.Step == maintenancev1.StepVerify)
+			(answer.Reboot != maintenancev1.RebootNone || (away && answer.Step == maintenancev1.StepVerify))
 	})
 }
 
 // currentStage returns the unstaged changes of the stage that is under way, or else of the first stage that has any.
-func currentStage(host *maintenancev1.HostMaintenance) []member {
+func currentStage(host *maintenancev1.HostMaintenance, away bool) []member {
 	work := members(host, maintenancev1.StepAdmitted, maintenancev1.StepTurn)
-	if cutOff(host) {
+	if cutOff(host, away) {
 		// A change that starts over could not be made now, and its turn would hold up the reboot that it needs.
 		work = slices.DeleteFunc(work, func(m member) bool {
 			return m.Stage != maintenancev1.StageFlash && m.answer.Step != maintenancev1.StepTurn

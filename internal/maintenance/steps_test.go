@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
@@ -32,7 +33,7 @@ func offline(host *maintenancev1.HostMaintenance, now time.Time) *visit {
 // step is visit.run for a host whose drains and reboots take no time.
 func step(v *visit) {
 	track(v.host, v.now)
-	stop, stage := v.host.Status.Stop, currentStage(v.host)
+	stop, stage := v.host.Status.Stop, currentStage(v.host, v.away())
 	switch {
 	case stop.Reboot != nil && !stop.Reboot.Finished:
 		stop.Reboot.Finished = true
@@ -160,6 +161,10 @@ func TestALateChangeOfAnEarlierStageWaitsForTheTurnUnderWay(t *testing.T) {
 func TestAChangeThatStartsOverAfterAFlashWaitsUntilTheHostIsBack(t *testing.T) {
 	revised := func(stage maintenancev1.Stage) *visit {
 		v := stopFor(newChange("driver", stage, ""), newChange("dpu", maintenancev1.StageFlash, maintenancev1.RebootSystemLevelReset))
+		v.node = &corev1.Node{Status: corev1.NodeStatus{
+			NodeInfo:   corev1.NodeSystemInfo{BootID: "old"},
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		}}
 		step(v)
 		report(v, maintenancev1.ChangeStaged, "driver")
 		v.host.Change("driver").Revision = "2"
@@ -187,6 +192,18 @@ func TestAChangeThatStartsOverAfterAFlashWaitsUntilTheHostIsBack(t *testing.T) {
 			assert.EqualValues(t, 1, v.host.Status.Stops)
 		})
 	}
+	t.Run("a flash that cannot be confirmed without the driver", func(t *testing.T) {
+		v := revised(maintenancev1.StageNIC)
+		report(v, maintenancev1.ChangeStaged, "dpu")
+		step(v)
+		v.node.Status.NodeInfo.BootID, v.node.Status.Conditions[0].Status = "new", corev1.ConditionUnknown
+		step(v)
+		require.Empty(t, at(v, maintenancev1.StepTurn))
+		v.node.Status.Conditions[0].Status = corev1.ConditionTrue
+		step(v)
+		assert.Equal(t, []string{"dpu"}, at(v, maintenancev1.StepVerify))
+		assert.True(t, v.host.HasTurn("driver", "2"))
+	})
 	t.Run("a withdrawn flash", func(t *testing.T) {
 		v := revised(maintenancev1.StageNIC)
 		v.host.Spec.Changes = v.host.Spec.Changes[:1]

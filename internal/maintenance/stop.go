@@ -56,7 +56,7 @@ func (v *visit) run(ctx context.Context, verdict schedule.Verdict, decided bool)
 		return nil
 	}
 
-	stage := currentStage(v.host)
+	stage := currentStage(v.host, v.away())
 	if len(stage) == 0 && owedReboot(v.host) == maintenancev1.RebootNone {
 		return v.verify(ctx)
 	}
@@ -85,6 +85,12 @@ func (v *visit) ownNode() *corev1.Node {
 		return nil
 	}
 	return v.node
+}
+
+// away reports whether the stop's Node is not Ready, or has yet to show the boot that its reboot began.
+func (v *visit) away() bool {
+	node, reboot := v.ownNode(), v.host.Status.Stop.Reboot
+	return node != nil && (!kube.NodeReady(node) || (reboot != nil && reboot.BootID != "" && !v.rebooted()))
 }
 
 // replaced reports whether another Node has taken the name since the stop was opened.
