@@ -44,6 +44,8 @@ type Event struct {
 	Card int
 	// Version is that of DOCA for Flashed, or of the driver that was loaded.
 	Version string
+	// Occupied is whether the host's workload was running.
+	Occupied bool
 }
 
 // Journal returns every event so far, oldest first.

@@ -56,6 +56,7 @@ func (k *kubelet) observe(pod *corev1.Pod, gone bool) {
 		b.stopped(pod)
 	}
 	if gone {
+		k.lab.recorder.setRunning(pod, false)
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		delete(k.programs, pod.UID)
@@ -95,6 +96,7 @@ func (k *kubelet) sync(ctx context.Context, key string) error {
 	pods := k.lab.core.CoreV1().Pods(pod.Namespace)
 	ended := kube.PodEnded(pod)
 	deleted := pod.DeletionTimestamp != nil
+	k.lab.recorder.setRunning(pod, !deleted && !ended)
 	switch {
 	case deleted && !ended && len(pod.Finalizers) > 0:
 		// The pod will linger, and whoever holds it waits to hear how it ended.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -31,12 +32,14 @@ type hostEntry struct {
 	// downFor sums the ended periods, and downSince starts the current one.
 	downFor   time.Duration
 	downSince time.Time
+	// workloads are the pods of its workload that the kubelet has started and not stopped.
+	workloads sets.Set[types.UID]
 	// news has the events of the change that is being recorded.
 	news []Event
 }
 
 func (h *hostEntry) tell(event Event) {
-	event.Host = h.Name
+	event.Host, event.Occupied = h.Name, h.workloads.Len() > 0
 	h.news = append(h.news, event)
 }
 
@@ -49,7 +52,7 @@ func newRecorder(now func() time.Time) *recorder {
 func (r *recorder) addHost(name, rack string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	host := &hostEntry{HostRecord: HostRecord{Name: name, Rack: rack}}
+	host := &hostEntry{HostRecord: HostRecord{Name: name, Rack: rack}, workloads: sets.New[types.UID]()}
 	r.hosts, r.byName[name] = append(r.hosts, host), host
 }
 
@@ -157,6 +160,20 @@ func (r *recorder) evicted(host string, pod types.UID) {
 			r.evictedPods.Insert(pod)
 			h.Evictions++
 			h.tell(Event{Kind: Evicted})
+		}
+	})
+}
+
+// setRunning ignores a pod that is no workload.
+func (r *recorder) setRunning(pod *corev1.Pod, running bool) {
+	if pod.Labels[WorkloadHostLabel] == "" {
+		return
+	}
+	r.record(pod.Spec.NodeName, func(h *hostEntry) {
+		if running {
+			h.workloads.Insert(pod.UID)
+		} else {
+			h.workloads.Delete(pod.UID)
 		}
 	})
 }

@@ -37,11 +37,15 @@ func (e Evidence) timeline() string {
 		}
 	}
 	for _, event := range e.Journal {
+		var occupied string
+		if event.Occupied {
+			occupied = " (occupied)"
+		}
 		switch event.Kind {
 		case lab.FlashBegun, lab.InstallBegun, lab.Flashed, lab.FlashCut:
-			add(event.At, "%s %s card %d %s", event.Host, event.Kind, event.Card+1, event.Version)
+			add(event.At, "%s %s%s card %d %s", event.Host, event.Kind, occupied, event.Card+1, event.Version)
 		default:
-			add(event.At, "%s %s %s", event.Host, event.Kind, event.Version)
+			add(event.At, "%s %s%s %s", event.Host, event.Kind, occupied, event.Version)
 		}
 	}
 	for _, blow := range e.Blows {

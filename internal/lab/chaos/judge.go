@@ -249,6 +249,7 @@ func isSubsequence(some, all []string) bool {
 // judgeHarm looks for a flash that was spoiled, and for work on a host that was in service.
 func (t *trial) judgeHarm() {
 	var drainedAt time.Time
+	var needsEmpty bool
 	flashing, broken := map[int]bool{}, map[int]int{}
 	drivers := map[lab.EventKind]string{lab.NICLoaded: versionsOf[NIC].old, lab.GPULoaded: versionsOf[GPU].old}
 	for _, event := range t.events {
@@ -256,14 +257,19 @@ func (t *trial) judgeHarm() {
 		if last, isDriver := drivers[event.Kind]; isDriver {
 			disrupts, drivers[event.Kind] = event.Version != last, event.Version
 		}
-		if disrupts && drainedAt.IsZero() {
+		// A stop for the GPU driver alone evicts only the GPU's users, and the workload is none.
+		needsEmpty = needsEmpty || (disrupts && (event.Kind == lab.FlashBegun || event.Kind == lab.NICLoaded))
+		switch {
+		case disrupts && drainedAt.IsZero():
 			t.breach(Undrained, "was in service at %s", event.Kind)
+		case disrupts && needsEmpty && event.Occupied:
+			t.breach(Undrained, "still ran its workload at %s", event.Kind)
 		}
 		switch event.Kind {
 		case lab.Drained:
 			drainedAt, broken = event.At, map[int]int{}
 		case lab.Released:
-			drainedAt = time.Time{}
+			drainedAt, needsEmpty = time.Time{}, false
 		case lab.FlashBegun:
 			if flashing[event.Card] {
 				if broken[event.Card]++; broken[event.Card] > t.feedersLost(drainedAt, event.At) {

@@ -30,7 +30,7 @@ func (s *story) tick() time.Time {
 	return s.now
 }
 
-// on adds events. A version stands for a whole flash, and "reboot" for a whole reboot.
+// on adds events. A version stands for a whole flash, and "reboot" for a whole reboot. With "!" the workload is running.
 func (s *story) on(host, steps string) *story {
 	for step := range strings.FieldsSeq(steps) {
 		switch {
@@ -40,8 +40,9 @@ func (s *story) on(host, steps string) *story {
 			s.on(host, "flash-begun install-begun flashed")
 			s.Journal[len(s.Journal)-1].Version = step
 		default:
-			kind, version, _ := strings.Cut(step, "=")
-			s.Journal = append(s.Journal, lab.Event{At: s.tick(), Host: host, Kind: lab.EventKind(kind), Version: version})
+			event, occupied := strings.CutSuffix(step, "!")
+			kind, version, _ := strings.Cut(event, "=")
+			s.Journal = append(s.Journal, lab.Event{At: s.tick(), Host: host, Kind: lab.EventKind(kind), Version: version, Occupied: occupied})
 		}
 	}
 	return s
@@ -154,7 +155,13 @@ func TestTheJudge(t *testing.T) {
 		"a flash in service":                      {func(s *story) { s.on("a", "3.2.0") }, "a undrained"},
 		"a driver swapped in service":             {func(s *story) { s.on("a", newDrivers) }, "a undrained, a undrained"},
 		"a driver that returns after the release": {func(s *story) { s.on("a", "drained 3.2.0 reboot released gpu-loaded="+lab.GPUDriver) }, ""},
-		"a reboot after a release":                {func(s *story) { s.on("a", "drained 3.2.0 released reboot") }, "a undrained"},
+		"a flash under the workload":              {func(s *story) { s.on("a", "drained! evicted! flash-begun!") }, "a undrained"},
+		"a NIC driver swapped under the workload": {func(s *story) { s.on("a", "drained! nic-loaded=2!") }, "a undrained"},
+		"a reboot after the workload came back":   {func(s *story) { s.on("a", "drained! 3.2.0 reboot-begun!") }, "a undrained"},
+		"a GPU driver's own stop leaves the workload": {func(s *story) {
+			s.on("a", oneStop).strike(advance(GPU), "a").on("a", "drained! gpu-loaded=7.0.1! reboot-begun! nic-loaded="+lab.NewerNICDriver+"! released!")
+		}, ""},
+		"a reboot after a release": {func(s *story) { s.on("a", "drained 3.2.0 released reboot") }, "a undrained"},
 
 		"left cordoned":     {func(s *story) { s.Hosts[2].Drained = true }, "c left-cordoned"},
 		"left unreachable":  {func(s *story) { s.Hosts[2].Unreachable = true }, "c not-converged"},

@@ -30,6 +30,7 @@ func TestSeedsPass(t *testing.T) {
 
 			// A judge that heard nothing, or a run that struck nothing, would pass too.
 			assert.Greater(t, result.Landed, len(result.Strikes)/2)
+			assert.Contains(t, string(journal), "drained (occupied)")
 			for _, kind := range []lab.EventKind{lab.Drained, lab.GPULoaded, lab.NICLoaded, lab.FlashBegun, lab.Flashed, lab.RebootBegun, lab.Released, lab.ManagerEnded} {
 				assert.Contains(t, string(journal), " "+string(kind))
 			}
