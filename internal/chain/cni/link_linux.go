@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"time"
 
 	current "github.com/containernetworking/cni/pkg/types/100"
 	"github.com/containernetworking/plugins/pkg/ip"
@@ -63,7 +64,10 @@ func checkLink(name, mac string, mtu int) error {
 	return nil
 }
 
-// announce sends a gratuitous ARP request for each address. In a virtual network a new pod has its predecessor's
+// An announcement is repeated, as nothing tells whether it arrived. ADD waits for that.
+const announcements, announcementGap = 3, 50 * time.Millisecond
+
+// announce sends gratuitous ARP requests for each address. In a virtual network a new pod has its predecessor's
 // address, and OVN answers the pod's own requests, so its peers would go on sending to the earlier MAC address.
 func announce(name string, addresses []*current.IPConfig) error {
 	link, err := net.InterfaceByName(name)
@@ -77,10 +81,15 @@ func announce(name string, addresses []*current.IPConfig) error {
 	defer unix.Close(socket)
 	// After the type, ARP: Ethernet, IPv4, the lengths of their addresses, and that it is a request.
 	head := slices.Concat(bytes.Repeat([]byte{0xff}, 6), link.HardwareAddr, []byte{8, 6, 0, 1, 8, 0, 6, 4, 0, 1}, link.HardwareAddr)
-	for _, address := range addresses {
-		if own := address.Address.IP.To4(); own != nil {
-			// The peers' entries expire in the end, so a frame that is lost is no reason to fail.
-			_ = unix.Sendto(socket, slices.Concat[[]byte](head, own, make([]byte, 6), own), 0, &unix.SockaddrLinklayer{Ifindex: link.Index})
+	for round := range announcements {
+		if round > 0 {
+			time.Sleep(announcementGap)
+		}
+		for _, address := range addresses {
+			if own := address.Address.IP.To4(); own != nil {
+				// The peers' entries expire in the end, so a frame that is lost is no reason to fail.
+				_ = unix.Sendto(socket, slices.Concat[[]byte](head, own, make([]byte, 6), own), 0, &unix.SockaddrLinklayer{Ifindex: link.Index})
+			}
 		}
 	}
 	return nil

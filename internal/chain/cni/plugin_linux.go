@@ -1,11 +1,15 @@
 package cni
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"github.com/containernetworking/cni/pkg/invoke"
 	cnins "github.com/containernetworking/cni/pkg/ns"
@@ -24,6 +28,9 @@ import (
 
 // errNotAvailable is the specification's code for a plugin that cannot take an ADD now.
 const errNotAvailable = 50
+
+// The reference plugin that asks a DHCP server, and where it looks for its daemon unless it is told.
+const dhcpIPAM, defaultDHCPSocket = "dhcp", "/run/cni/dhcp.sock"
 
 // Main serves the one request in the process's environment, and returns the exit code.
 func Main() int {
@@ -92,7 +99,7 @@ func (a *attachment) add(ctx context.Context) (err error) {
 		func() error { return a.address(pod, result) },
 		func() error { return a.plug(ctx, state, host.name, sides[1].Mac) },
 	}
-	if a.conf.IPAM.Type == "dhcp" {
+	if a.conf.IPAM.Type == dhcpIPAM {
 		slices.Reverse(steps) // Its server is behind the port.
 	}
 	for _, step := range steps {
@@ -170,9 +177,29 @@ func (a *attachment) del(ctx context.Context) error {
 	_, portsErr := a.unplug(ctx, a.owns)
 	err := a.disconnect()
 	if err == nil && a.conf.IPAM.Type != "" {
-		err = ipam.ExecDel(a.conf.IPAM.Type, a.StdinData)
+		if err = ipam.ExecDel(a.conf.IPAM.Type, a.StdinData); err != nil && a.dhcpDaemonIsGone(ctx) {
+			err = nil
+		}
 	}
 	return errors.Join(portsErr, err)
+}
+
+// dhcpDaemonIsGone reports whether the addresses come from a DHCP daemon, and nothing listens on its socket.
+// Its leases went with it, so there is none to release. That of VPCs goes with the cluster's last chassis.
+func (a *attachment) dhcpDaemonIsGone(ctx context.Context) bool {
+	var conf struct {
+		IPAM struct {
+			Socket string `json:"daemonSocketPath"`
+		} `json:"ipam"`
+	}
+	if a.conf.IPAM.Type != dhcpIPAM || json.Unmarshal(a.StdinData, &conf) != nil {
+		return false
+	}
+	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", cmp.Or(conf.IPAM.Socket, defaultDHCPSocket))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED)
 }
 
 func (a *attachment) check(ctx context.Context) error {
