@@ -39,7 +39,7 @@ type dpu struct {
 	// pf and vf are the host's functions.
 	pf, vf *station
 
-	database, vswitchd, agent *child.Process
+	database, vswitchd, controller, agent *child.Process
 }
 
 func newDPU(t testing.TB, name string, c cluster) *dpu {
@@ -114,7 +114,7 @@ func (d *dpu) startOVS() {
 }
 
 func (d *dpu) startController() {
-	d.start("ovn-controller", d.tool("ovn-controller", "unix:"+d.dir+"/db.sock"))
+	d.controller = d.start("ovn-controller", d.tool("ovn-controller", "unix:"+d.dir+"/db.sock"))
 }
 
 // program returns the path of this binary under a name.

@@ -3,6 +3,7 @@
 package vpc_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -67,18 +68,26 @@ func (r *rig) switchRestarts() {
 }
 
 func (r *rig) certificatesChange() {
-	require.NoError(r.t, r.host.Update(r.t.Context(), secretOf("ovn-chassis", r.spare)))
+	// One switch is another user's, as a package may have it.
+	const user = 65534
+	require.NoError(r.t, os.Chown(r.one.dir+"/db.sock", user, user))
+	renewed := r.newChassisCA()
+	require.NoError(r.t, r.host.Update(r.t.Context(), secretOf("ovn-chassis", renewed)))
 	for _, d := range r.all() {
 		eventually(r.t, func(t *assert.CollectT) {
 			keys, _ := filepath.Glob(d.dir + "/pitcrew-vpc/*/tls.key")
 			require.Equal(t, []string{d.state().TLS.Key}, keys)
 			key, _ := os.ReadFile(keys[0])
-			assert.Equal(t, r.spare.Key, key)
+			assert.Equal(t, renewed.Key, key)
 		})
 	}
-	r.south.Stop()
-	r.south.Resume()
-	r.sync()
+	files := r.one.state().TLS
+	for _, path := range []string{files.CA, files.Certificate, files.Key, filepath.Dir(files.Key), r.one.dir + "/pitcrew-vpc"} {
+		var info syscall.Stat_t
+		require.NoError(r.t, syscall.Stat(path, &info))
+		assert.EqualValues(r.t, user, info.Uid, path)
+	}
+	r.sync() // Each ovn-controller answers this through the database.
 }
 
 func (r *rig) tunnelMoves() {
@@ -89,6 +98,54 @@ func (r *rig) tunnelMoves() {
 			192.0.2.24/29 dev br-ovn-ext proto kernel scope link src 192.0.2.26`), strings.Fields(r.two.routes()))
 	})
 	r.one.pf.reaches(r.two.pf)
+}
+
+func (r *rig) plainSetupWorks() {
+	plain, allocations := r.south.ListenPlainly(), ""
+	for i, d := range r.all() {
+		d.relay(plain.Address)
+		allocations += fmt.Sprintf("{nodeName: %s, startIP: 192.0.2.%d, endIP: 192.0.2.%d},", d.name, 132+4*i, 135+4*i)
+	}
+	moveTo := func(south ovn.Endpoint, secret string) {
+		r.host.edit(r.class, `spec: {parameters: {ovn-sb-endpoint: %q, ovn-chassis-tls-secret: %s}}`, south, secret)
+		for _, d := range r.all() {
+			eventually(r.t, func(t *assert.CollectT) {
+				state := d.state()
+				assert.Equal(t, south.String(), state.IDs["ovn-remote"])
+				assert.Equal(t, south.TLS, state.TLS != nil)
+			})
+		}
+	}
+	moveTo(plain, "null")
+	r.allocate(r.dpus.create(ipamGroup, "IPPool", home+"/vpc-ippool-vtep", `{subnet: 192.0.2.128/25, perNodeBlockSize: 4, gateway: 192.0.2.129}`), allocations)
+	r.dpus.remove(r.tunnels)
+	eventually(r.t, func(t *assert.CollectT) {
+		assert.ElementsMatch(t, []string{"192.0.2.133", "192.0.2.137", "192.0.2.141"}, r.south.Column("Encap", "ip"))
+		assert.Equal(t, strings.Fields("192.0.2.128/25 dev br-ovn-ext proto kernel scope link src 192.0.2.137"), strings.Fields(r.two.routes()))
+	})
+	r.sync()
+	r.one.pf.reaches(r.two.pf)
+	moveTo(r.south.Endpoint(), "ovn-chassis")
+	r.sync()
+}
+
+// The first DPU's VF is on a port that the agent did not add, so it keeps its number.
+func (r *rig) foundPortIsCutOff() {
+	d := r.one
+	number := d.state().Ports["pf0vf0"].Number
+	fitting := func() []ovs.Installed {
+		return slices.DeleteFunc(d.flows(r.t), func(f ovs.Installed) bool {
+			return f.Field("in_port") != uint64(number) && f.Actions != fmt.Sprint("output:", number)
+		})
+	}
+	require.NotEmpty(r.t, fitting())
+	d.controller.Signal(syscall.SIGSTOP)
+	r.host.remove(r.vfs)
+	assert.Empty(r.t, fitting())
+	d.controller.Signal(syscall.SIGCONT)
+	r.vfs = r.declare("red", "vf", `{interfaceType: vf, vf: {pfID: 0, vfID: 0, virtualNetwork: bare}}`)
+	r.two.vf.reaches(d.vf)
+	assert.Equal(r.t, number, d.state().Ports["pf0vf0"].Number)
 }
 
 func (r *rig) databaseIsLost() {
@@ -156,6 +213,7 @@ func (r *rig) nothingIsLeft() {
 	var chassis vpcv1.OVNChassisList
 	require.NoError(r.t, r.dpus.List(r.t.Context(), &chassis))
 	assert.Empty(r.t, chassis.Items)
+	r.one.vsctl("del-port pf0vf0") // It was there before the agent bound it.
 
 	for _, d := range r.all() {
 		eventually(r.t, func(t *assert.CollectT) {

@@ -26,8 +26,9 @@ import (
 )
 
 const (
-	vpcGroup = "vpc.dpu.nvidia.com"
-	svcGroup = "svc.dpu.nvidia.com"
+	vpcGroup  = "vpc.dpu.nvidia.com"
+	svcGroup  = "svc.dpu.nvidia.com"
+	ipamGroup = "nv-ipam.nvidia.com"
 )
 
 // rig is three DPUs on one fabric, which is also their router and the outside, and OVN's central parts with TLS.
@@ -36,8 +37,8 @@ type rig struct {
 	*clusters
 	t            *testing.T
 	north, south *ovntest.Server
-	// spare are further certificates that the databases take.
-	spare *ovn.Credentials
+	// centralCA has signed the certificates of the databases, ovn-northd and the manager.
+	centralCA []byte
 
 	one, two, three *dpu
 	fabric          *netnstest.Netns
@@ -85,9 +86,8 @@ func newRig(t *testing.T) *rig {
 		d.runAgent("switch", "", "--uplink-mtu", strconv.Itoa(uplinkMTU))
 		d.startAgent()
 	}
-	const ipam = "nv-ipam.nvidia.com"
-	r.allocate(r.dpus.create(ipam, "IPPool", home+"/vpc-ippool-gateway", `{subnet: 198.51.100.0/24, perNodeBlockSize: 4, gateway: 198.51.100.1}`), gateways)
-	r.tunnels = r.dpus.create(ipam, "CIDRPool", home+"/vpc-ippool-vtep", `{cidr: 192.0.2.0/24, perNodeNetworkPrefix: 29, gatewayIndex: 1}`)
+	r.allocate(r.dpus.create(ipamGroup, "IPPool", home+"/vpc-ippool-gateway", `{subnet: 198.51.100.0/24, perNodeBlockSize: 4, gateway: 198.51.100.1}`), gateways)
+	r.tunnels = r.dpus.create(ipamGroup, "CIDRPool", home+"/vpc-ippool-vtep", `{cidr: 192.0.2.0/24, perNodeNetworkPrefix: 29, gatewayIndex: 1}`)
 	r.placeTunnels(0, 1, 2)
 	return r
 }
@@ -115,7 +115,9 @@ func secretOf(name string, c *ovn.Credentials) *corev1.Secret {
 
 func (r *rig) startCentral() {
 	server, clients := ovntest.Certificates(r.t)
-	r.north, r.south, r.spare = ovntest.Start(r.t, ovntest.North, server), ovntest.Start(r.t, ovntest.South, server), server
+	r.north, r.south, r.centralCA = ovntest.Start(r.t, ovntest.North, server), ovntest.Start(r.t, ovntest.South, server), server.CA
+	require.NoError(r.t, r.host.Create(r.t.Context(), secretOf("ovn-manager", clients)))
+	require.NoError(r.t, r.host.Create(r.t.Context(), secretOf("ovn-chassis", r.newChassisCA())))
 	dir := r.t.TempDir()
 	northd := exec.Command("ovn-northd", "--ovnnb-db="+r.north.Endpoint().String(), "--ovnsb-db="+r.south.Endpoint().String(), "--unixctl="+dir+"/ctl")
 	for flag, data := range map[string][]byte{"ca-cert": clients.CA, "certificate": clients.Certificate, "private-key": clients.Key} {
@@ -123,9 +125,16 @@ func (r *rig) startCentral() {
 		northd.Args = append(northd.Args, "--"+flag+"="+filepath.Join(dir, flag))
 	}
 	labtest.Daemon(r.t, "ovn-northd", northd)
-	for _, name := range []string{"ovn-manager", "ovn-chassis"} {
-		require.NoError(r.t, r.host.Create(r.t.Context(), secretOf(name, clients)))
-	}
+}
+
+// newChassisCA returns certificates for the nodes, and restarts the southbound database so that it refuses their earlier ones.
+func (r *rig) newChassisCA() *ovn.Credentials {
+	_, nodes := ovntest.Certificates(r.t)
+	r.south.Trust(r.centralCA, nodes.CA)
+	r.south.Stop()
+	r.south.Resume()
+	nodes.CA = r.centralCA
+	return nodes
 }
 
 // declare creates a DPUServiceInterface for a tenant's nodes, or in the manager's namespace for all.

@@ -58,6 +58,27 @@ func (s *station) link() (link *net.Interface) {
 	return link
 }
 
+// countAnnouncements starts to record frames. Its result stops that, and returns how many gratuitous ARP requests there were.
+func (s *station) countAnnouncements() func() int {
+	var socket int
+	require.NoError(s.t, s.Do(func() (err error) {
+		all := binary.NativeEndian.Uint16([]byte{0, unix.ETH_P_ALL})
+		socket, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, int(all))
+		return err
+	}))
+	return func() (count int) {
+		defer unix.Close(socket)
+		for frame := make([]byte, 42); ; {
+			if _, err := unix.Read(socket, frame); err != nil {
+				return count
+			}
+			if binary.BigEndian.Uint16(frame[12:]) == unix.ETH_P_ARP && slices.Equal(frame[28:32], frame[38:42]) {
+				count++
+			}
+		}
+	}
+}
+
 // lease is what a DHCP client was given.
 type lease struct {
 	address   netip.Addr

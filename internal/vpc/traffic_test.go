@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -46,8 +47,10 @@ func TestVPCsCarryTrafficOnRealChassis(t *testing.T) {
 		{"a restarted switch is a chassis again", r.switchRestarts},
 		{"new certificates reach ovn-controller", r.certificatesChange},
 		{"a node's tunnel follows its pool", r.tunnelMoves},
+		{"one subnet for all tunnels and a database without TLS work too", r.plainSetupWorks},
 		{"traffic returns after the northbound database is lost", r.databaseIsLost},
 		{"without DHCP a host picks its address, within the subnet if there is one", r.hostsPickAddresses},
+		{"a port that was found loses its flows without ovn-controller", r.foundPortIsCutOff},
 		{"a node that changes tenants takes its host along", r.nodeMoves},
 		{"deleting everything leaves nothing", r.nothingIsLeft},
 	} {
@@ -281,17 +284,26 @@ func (r *rig) podJoins() {
 	runtime := libcni.NewCNIConfigWithCacheDir([]string{filepath.Dir(d.program(cni.Name)), filepath.Dir(dhcpPlugin)}, r.t.TempDir(), nil)
 
 	// A second sandbox has another MAC address, and gets the same lease from the daemon of a new agent.
-	var addresses []netip.Addr
+	var (
+		addresses []netip.Addr
+		requests  []*libcni.RuntimeConf
+	)
+	daemon := func(listens bool) {
+		eventually(r.t, func(t *assert.CollectT) {
+			conn, err := net.Dial("unix", d.dir+"/dhcp.sock")
+			if require.Equal(t, listens, err == nil, "%v", err); listens {
+				require.NoError(t, conn.Close())
+			}
+		})
+	}
 	for range 2 {
 		pod := newStation(r.t, "the pod", netnstest.New(r.t))
 		request := &libcni.RuntimeConf{ContainerID: rand.Text(), NetNS: pod.Path, IfName: "eth0", Args: [][2]string{
 			{"IgnoreUnknown", "true"}, {"K8S_POD_NAMESPACE", "red"}, {"K8S_POD_NAME", "app"},
 		}}
-		eventually(r.t, func(t *assert.CollectT) {
-			conn, err := net.Dial("unix", d.dir+"/dhcp.sock")
-			require.NoError(t, err)
-			require.NoError(t, conn.Close())
-		})
+		requests = append(requests, request)
+		daemon(true)
+		announcements := pod.countAnnouncements()
 		var result *current.Result
 		require.NoError(r.t, d.Do(func() error {
 			reply, err := runtime.AddNetworkList(ctx, network, request)
@@ -300,6 +312,7 @@ func (r *rig) podJoins() {
 			}
 			return err
 		}))
+		assert.Greater(r.t, announcements(), 1, "one may be lost")
 		if len(addresses) > 0 {
 			// OVN answers ARP itself, so a silent peer learns the new MAC address only if the pod announces it.
 			eventually(r.t, func(t *assert.CollectT) {
@@ -313,11 +326,20 @@ func (r *rig) podJoins() {
 			pod.reaches(r.two.vf)
 			d.startAgent()
 		}
-		defer func() {
-			assert.NoError(r.t, d.Do(func() error { return runtime.DelNetworkList(ctx, network, request) }))
-		}()
 	}
 	assert.Equal(r.t, addresses[0], addresses[1])
+
+	// A pod can go with the daemon there, after its end, and without even its socket.
+	del := func(request *libcni.RuntimeConf) {
+		assert.NoError(r.t, d.Do(func() error { return runtime.DelNetworkList(ctx, network, request) }))
+	}
+	del(requests[1])
+	d.agent.Kill()
+	daemon(false)
+	del(requests[0])
+	require.NoError(r.t, os.RemoveAll(d.dir+"/dhcp.sock"))
+	del(requests[0])
+	d.startAgent()
 }
 
 func (r *rig) hostsPickAddresses() {
@@ -332,6 +354,7 @@ func (r *rig) hostsPickAddresses() {
 	assert.Equal(r.t, gatewayOf(0), a.reaches(r.outside))
 
 	r.host.remove(r.vfs)
+	r.one.vsctl("add-port br-int pf0vf0") // As a flavor might.
 	r.others = append(r.others, r.host.create(vpcGroup, "DPUVirtualNetwork", "red/bare", `{vpcName: red, type: Bridged, externallyRouted: false}`))
 	r.vfs = r.declare("red", "vf", `{interfaceType: vf, vf: {pfID: 0, vfID: 0, virtualNetwork: bare}}`)
 	b.gets(foreign)

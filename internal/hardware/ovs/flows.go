@@ -55,17 +55,22 @@ func (c Cookies) String() string { return fmt.Sprintf("cookie=%#x/%#x", c.Value,
 // Bundle is a change of flows that no packet sees half done. Deletions come first.
 type Bundle struct {
 	Delete []Cookies
-	Add    []Flow
+	// DeletePorts deletes the flows that match one of these port numbers, or send to it.
+	DeletePorts []int
+	Add         []Flow
 }
 
 // Empty reports whether there is nothing to do.
-func (b Bundle) Empty() bool { return len(b.Delete)+len(b.Add) == 0 }
+func (b Bundle) Empty() bool { return len(b.Delete)+len(b.DeletePorts)+len(b.Add) == 0 }
 
 // Text returns the bundle as ovs-ofctl add-flows reads it.
 func (b Bundle) Text() []byte {
 	var text []byte
 	for _, cookies := range b.Delete {
 		text = fmt.Appendf(text, "delete %s\n", cookies)
+	}
+	for _, number := range b.DeletePorts {
+		text = fmt.Appendf(text, "delete in_port=%d\ndelete out_port=%[1]d\n", number)
 	}
 	for _, flow := range b.Add {
 		text = flow.AppendTo(append(text, "add "...))

@@ -42,6 +42,12 @@ func New(t testing.TB) *Netns {
 		}
 		// IPv6 would add frames of its own to the counts. The kernel may lack it.
 		_ = os.WriteFile("/proc/sys/net/ipv6/conf/default/disable_ipv6", []byte("1"), 0)
+		// A new namespace has the host's filter, which would drop packets that a test expects the product to.
+		for _, devices := range []string{"all", "default"} {
+			if err := os.WriteFile("/proc/sys/net/ipv4/conf/"+devices+"/rp_filter", []byte("0"), 0); err != nil {
+				return err
+			}
+		}
 		n.handle, err = ns.GetCurrentNS()
 		return err
 	}))

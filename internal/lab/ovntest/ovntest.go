@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,7 @@ type Server struct {
 	database Database
 	dir      string
 	port     string
+	log      string
 	tls      *ovn.Credentials
 	process  *child.Process
 }
@@ -74,17 +76,37 @@ func (s *Server) Resume() {
 			args = append(args, "--"+flag+"="+s.path(flag))
 		}
 	}
-	var log string
-	s.process, log = labtest.Daemon(s.t, "ovn-"+string(s.database), exec.Command(labtest.Tool(s.t, "ovsdb-server"), args...))
+	s.process, s.log = labtest.Daemon(s.t, "ovn-"+string(s.database), exec.Command(labtest.Tool(s.t, "ovsdb-server"), args...))
 	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
 		if s.port == "0" {
-			text, _ := os.ReadFile(log) // It has no match until it can be read.
+			text, _ := os.ReadFile(s.log) // It has no match until it can be read.
 			match := listening.FindSubmatch(text)
 			require.NotNil(t, match)
 			s.port = string(match[1])
 		}
 		require.NoError(t, s.command("--timeout=1", "show").Run())
 	}, time.Minute, 10*time.Millisecond)
+}
+
+// ListenPlainly opens a further port, without TLS, until the server is stopped.
+func (s *Server) ListenPlainly() (endpoint ovn.Endpoint) {
+	s.t.Helper()
+	labtest.Output(s.t, exec.Command(labtest.Tool(s.t, "ovs-appctl"), "--target="+s.path("ctl"), "ovsdb-server/add-remote", "ptcp:0:127.0.0.1"))
+	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
+		text, _ := os.ReadFile(s.log) // It has no match until it can be read.
+		for _, match := range listening.FindAllStringSubmatch(string(text), -1) {
+			if match[1] != s.port {
+				endpoint.Address = net.JoinHostPort("127.0.0.1", match[1])
+			}
+		}
+		require.NotEmpty(t, endpoint.Address)
+	}, time.Minute, 10*time.Millisecond)
+	return endpoint
+}
+
+// Trust has the server take the clients of these CAs and no others, from its next start.
+func (s *Server) Trust(cas ...[]byte) {
+	s.tls = &ovn.Credentials{CA: slices.Concat(cas...), Certificate: s.tls.Certificate, Key: s.tls.Key}
 }
 
 // Stop kills the server.
@@ -154,7 +176,7 @@ func Certificates(t testing.TB) (server, client *ovn.Credentials) {
 		require.NoError(t, err)
 		return &ovn.Credentials{CA: caPEM, Certificate: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})}
 	}
-	caPEM = issue(1, &x509.Certificate{Subject: pkix.Name{CommonName: "ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}).Certificate
+	caPEM = issue(1, &x509.Certificate{Subject: pkix.Name{CommonName: "ca " + rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}).Certificate
 	return issue(2, &x509.Certificate{Subject: pkix.Name{CommonName: "server"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"ovn.test"}}),
 		issue(3, &x509.Certificate{Subject: pkix.Name{CommonName: "client"}})
 }

@@ -34,8 +34,7 @@ func (a *agent) configure(ctx context.Context, chassis *vpcv1.OVNChassis, pods [
 		return outcome{err: err}
 	}
 	if plan.refusal != nil {
-		_, claimed := claimIn(state.IDs)
-		return outcome{known: !claimed, err: plan.refusal}
+		return outcome{known: true, ports: plan.ports, err: plan.refusal}
 	}
 	return outcome{known: true, ports: a.bringUp(ctx, state, plan.ports), err: errors.Join(
 		tlsErr, a.pruneTLS(state.TLS), a.checkWayOut(ctx, state), end.establish(),
@@ -66,10 +65,12 @@ func (a *agent) converge(ctx context.Context, p *planner) (*plan, *ovs.State, er
 		if err := dropAddress(step.staleAddress); err != nil {
 			return nil, nil, err
 		}
+		stale := ovs.Bundle{DeletePorts: step.unbound}
 		if step.flush {
-			if err := a.OVS.Apply(ctx, vpcv1.IntegrationBridge, ovs.Bundle{Delete: []ovs.Cookies{{}}}); err != nil {
-				return nil, nil, err
-			}
+			stale.Delete = []ovs.Cookies{{}}
+		}
+		if err := a.OVS.Apply(ctx, vpcv1.IntegrationBridge, stale); err != nil {
+			return nil, nil, err
 		}
 		for _, port := range step.down {
 			// The device may have gone, and one that stays up is no reason to hold a deletion.

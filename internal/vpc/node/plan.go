@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// claimKey is the external ID that holds an ovs.Claim, on the switch, a bridge or a port.
+	// claimKey is the external ID that holds a claim, on the switch, a bridge or a port.
 	claimKey = "pitcrew-vpc"
 	// addressKey, on the external bridge's own port, has the address that its device was given.
 	addressKey = "pitcrew-vpc-address"
@@ -50,21 +50,30 @@ type plan struct {
 	staleAddress string
 	flush        bool
 	down         []*ovs.Port
+	// unbound has the numbers of the ports that stay on the integration bridge but leave a logical port.
+	unbound []int
 
-	// refusal says why the switch is left alone.
+	// refusal says why the switch is left alone, but for the agent's ports that the chassis has lost.
 	refusal error
 	ports   []vpcv1.ChassisPortStatus
 }
 
+// claim is what the agent has changed of the switch, a bridge or a port.
+type claim struct {
+	ovs.Claim
+	// Remote is the southbound database that the agent gave the switch.
+	Remote string `json:"remote,omitempty"`
+}
+
 // claimIn returns the claim among external IDs. One that is damaged counts as none.
-func claimIn(ids map[string]string) (c ovs.Claim, claimed bool) {
+func claimIn(ids map[string]string) (c claim, claimed bool) {
 	if text := ids[claimKey]; text == "" || json.Unmarshal([]byte(text), &c) != nil {
-		return ovs.Claim{}, false
+		return claim{}, false
 	}
 	return c, true
 }
 
-func encode(c ovs.Claim) string {
+func encode(c claim) string {
 	text, _ := json.Marshal(c) //nolint:errchkjson // It always encodes.
 	return string(text)
 }
@@ -73,6 +82,8 @@ func (p *planner) plan(state *ovs.State) *plan {
 	next := &plan{state: state, held: map[string]bool{}}
 	if p.chassis != nil {
 		if next.refusal = p.refusal(state); next.refusal != nil {
+			p.keepPorts(next)
+			next.releasePorts()
 			return next
 		}
 		// The bridges are a step of their own, since the type of a port depends on them.
@@ -93,12 +104,17 @@ func (p *planner) plan(state *ovs.State) *plan {
 	return next
 }
 
+// taken reports whether someone else has made the switch a chassis, before the agent came or since.
+// That may be one of the same database, as it is with DPF's agent.
+func taken(state *ovs.State) bool {
+	c, _ := claimIn(state.IDs)
+	return state.IDs[remoteKey] != "" && state.IDs[remoteKey] != c.Remote
+}
+
 // refusal keeps the agent off a switch that serves another OVN, such as that of OVN-Kubernetes.
-// The same database is no exception: DPF's own node agent would have that.
 func (p *planner) refusal(state *ovs.State) error {
-	_, claimed := claimIn(state.IDs)
-	if remote := state.IDs[remoteKey]; !claimed && remote != "" {
-		return fmt.Errorf("the switch is a chassis of %.200s already: if that is no longer in use, remove its external ID %s", remote, remoteKey)
+	if taken(state) {
+		return fmt.Errorf("the switch is a chassis of %.200s already: if that is no longer in use, remove its external ID %s", state.IDs[remoteKey], remoteKey)
 	}
 	if p.chassis.Spec.Credentials != nil && state.TLS != nil && !p.ownsTLS(state.TLS) {
 		return fmt.Errorf("the switch has the certificate %.200s already, and can have only one: if that is no longer in use, run ovs-vsctl del-ssl", state.TLS.Certificate)
@@ -122,7 +138,7 @@ func (n *plan) putBridges() {
 		if current, exists := n.state.Bridges[name]; exists {
 			n.PutBridge(name, &current, wanted)
 		} else {
-			wanted.IDs = map[string]string{claimKey: encode(ovs.Claim{Created: true})}
+			wanted.IDs = map[string]string{claimKey: encode(claim{Claim: ovs.Claim{Created: true}})}
 			n.PutBridge(name, nil, wanted)
 		}
 	}
@@ -140,6 +156,13 @@ func (p *planner) putSettings(next *plan) {
 	if p.chassis == nil && !claimed {
 		return
 	}
+	// While new certificates are on their way, the earlier ones stay.
+	if unwanted := p.chassis == nil || p.chassis.Spec.Credentials == nil; p.tls != nil || unwanted && p.ownsTLS(next.state.TLS) {
+		next.PutTLS(next.state.TLS, p.tls)
+	}
+	if taken(next.state) {
+		return // The settings are now another's.
+	}
 	ids := kube.Merged(next.state.IDs)
 	ovs.Restore(ids, c.IDs)
 	settings := map[string]string{}
@@ -153,18 +176,14 @@ func (p *planner) putSettings(next *plan) {
 	if p.tunnel.address.IsValid() {
 		settings["ovn-encap-ip"] = p.tunnel.address.Addr().String()
 	}
-	c.IDs = ovs.Overlay(ids, settings)
+	c.IDs, c.Remote = ovs.Overlay(ids, settings), settings[remoteKey]
 	ids[claimKey] = encode(c)
 	next.PutSwitchIDs(next.state.IDs, ids)
-
-	// While new certificates are on their way, the earlier ones stay.
-	if unwanted := p.chassis == nil || p.chassis.Spec.Credentials == nil; p.tls != nil || unwanted && p.ownsTLS(next.state.TLS) {
-		next.PutTLS(next.state.TLS, p.tls)
-	}
 }
 
 // dismantle is the last step. It takes away what ovn-controller has made for the
 // chassis and will not remove, and the bridges that the agent made, once they have no one else's device.
+// A switch that another has taken loses only the claims.
 func (n *plan) dismantle() {
 	_, claimed := claimIn(n.state.IDs)
 	abandoned := claimed && n.state.IDs[remoteKey] == ""
@@ -180,9 +199,12 @@ func (n *plan) dismantle() {
 	}
 	for _, name := range []string{vpcv1.IntegrationBridge, vpcv1.ExternalBridge} {
 		bridge, exists := n.state.Bridges[name]
-		if c, _ := claimIn(bridge.IDs); c.Created && !used[name] && n.state.IDs[remoteKey] == "" {
+		switch c, _ := claimIn(bridge.IDs); {
+		case taken(n.state):
+			n.PutBridgeID(name, claimKey, bridge.IDs[claimKey], "")
+		case c.Created && !used[name]:
 			n.RemoveBridge(name)
-		} else if name == vpcv1.IntegrationBridge {
+		case name == vpcv1.IntegrationBridge:
 			n.flush = exists && abandoned
 		}
 	}

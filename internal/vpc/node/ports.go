@@ -44,10 +44,27 @@ func (p *planner) bindPorts(next *plan) {
 	}
 }
 
+// keepPorts leaves the way out, and the ports that the chassis still has, as they are and as they were reported.
+func (p *planner) keepPorts(next *plan) {
+	next.held[vpcv1.ExternalBridge] = true
+	devices := map[string]string{}
+	for name, port := range next.state.Ports {
+		if _, claimed := claimIn(port.IDs); claimed {
+			devices[port.IDs[bindingKey]] = name
+		}
+	}
+	for _, wanted := range p.chassis.Spec.Ports {
+		if device := devices[wanted.Name]; device != "" {
+			next.held[device] = true
+			next.ports = append(next.ports, vpcv1.ChassisPortStatus{Name: wanted.Name, Device: device, MAC: p.reportedAddress(wanted.Name, device)})
+		}
+	}
+}
+
 func (p *planner) bind(next *plan, wanted *vpcv1.ChassisPort, status *vpcv1.ChassisPortStatus, holders map[string]string) error {
-	device, err := p.deviceOf(wanted, next.state)
-	if err != nil || device == "" {
-		return err
+	device, problem := p.deviceOf(wanted, next.state)
+	if device == "" {
+		return problem
 	}
 	current := next.state.Ports[device]
 	switch {
@@ -78,9 +95,11 @@ func (p *planner) bind(next *plan, wanted *vpcv1.ChassisPort, status *vpcv1.Chas
 		mtu = 0 // That is for the pod's network to say.
 	}
 	next.hold(current, current, mtu, ids)
-	status.Device = device
-	status.MAC, err = p.addressOf(wanted, current)
+	mac, err := p.addressOf(wanted, current)
+	status.Device, status.MAC = device, mac
 	switch {
+	case problem != nil:
+		return problem
 	case current.Problem() != "":
 		return errors.New(current.Problem())
 	case status.MAC != "" || wanted.AnyMAC:
@@ -91,35 +110,48 @@ func (p *planner) bind(next *plan, wanted *vpcv1.ChassisPort, status *vpcv1.Chas
 	return fmt.Errorf("the function behind %s has no MAC address: give it one, or set annotation %s", device, vpcv1.UnknownMACAnnotation)
 }
 
-// deviceOf returns "" for a service that has no pod yet.
+// deviceOf returns "" for a service that has no pod yet. A device that comes with an error is to be bound all the same.
 func (p *planner) deviceOf(wanted *vpcv1.ChassisPort, state *ovs.State) (string, error) {
 	if wanted.Service != nil {
-		return p.podDevice(wanted.Service, state)
+		return p.podDevice(wanted, state)
 	}
 	device, err := ports.Representor(p.representors, wanted.PF, wanted.VF)
+	if err == nil {
+		err = ovs.CheckName(device)
+	}
 	if err != nil {
 		return "", err
-	}
-	return device, ovs.CheckName(device)
-}
-
-func (p *planner) podDevice(service *svcv1.ServiceDef, state *ovs.State) (string, error) {
-	namespace, _, _ := strings.Cut(p.chassis.Spec.VPC, "/")
-	i := ports.Interface{Namespace: namespace, InterfaceDefinition: svcv1.InterfaceDefinition{InterfaceType: svcv1.InterfaceTypeService, Service: service}}
-	if !slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return i.Serves(&pod) && !kube.PodEnded(&pod) }) {
-		return "", nil
-	}
-	pod, err := i.Pod(p.pods)
-	if err != nil {
-		return "", err
-	}
-	id, device := ports.PodPortID(pod.Namespace, pod.Name, service.InterfaceName), ""
-	for name, port := range state.Ports {
-		if port.IDs[ports.IDKey] == id {
-			device = max(device, name)
-		}
 	}
 	return device, nil
+}
+
+func (p *planner) podDevice(wanted *vpcv1.ChassisPort, state *ovs.State) (string, error) {
+	namespace, _, _ := strings.Cut(p.chassis.Spec.VPC, "/")
+	i := ports.Interface{Namespace: namespace, InterfaceDefinition: svcv1.InterfaceDefinition{InterfaceType: svcv1.InterfaceTypeService, Service: wanted.Service}}
+	live := slices.DeleteFunc(slices.Clone(p.pods), func(pod corev1.Pod) bool { return !i.Serves(&pod) || kube.PodEnded(&pod) })
+	if len(live) == 0 {
+		return "", nil
+	}
+	portOf := func(pod *corev1.Pod) (device string) {
+		id := ports.PodPortID(pod.Namespace, pod.Name, wanted.Service.InterfaceName)
+		for name, port := range state.Ports {
+			if port.IDs[ports.IDKey] == id {
+				device = max(device, name)
+			}
+		}
+		return device
+	}
+	pod, err := i.Pod(live)
+	if err == nil {
+		return portOf(pod), nil
+	}
+	// There is one address, and the pod that has it keeps it.
+	for n := range live {
+		if device := portOf(&live[n]); device != "" && state.Ports[device].IDs[bindingKey] == wanted.Name {
+			return device, fmt.Errorf("%w, and only %s is connected", err, live[n].Name)
+		}
+	}
+	return "", err
 }
 
 // addressOf returns the Ethernet address behind a port, or "". If that cannot be read, the one that was reported stands.
@@ -133,13 +165,18 @@ func (p *planner) addressOf(wanted *vpcv1.ChassisPort, port *ovs.Port) (string, 
 	}
 	mac, err := p.representors.Address(port.Name)
 	if err != nil {
-		for _, earlier := range p.chassis.Status.Ports {
-			if earlier.Name == wanted.Name && earlier.Device == port.Name {
-				return earlier.MAC, err
-			}
+		return p.reportedAddress(wanted.Name, port.Name), err
+	}
+	return mac.String(), nil
+}
+
+func (p *planner) reportedAddress(name, device string) string {
+	for _, earlier := range p.chassis.Status.Ports {
+		if earlier.Name == name && earlier.Device == device {
+			return earlier.MAC
 		}
 	}
-	return mac.String(), err
+	return ""
 }
 
 // hold claims a port, with external IDs and at least an MTU. Current is nil if it is to be added.
@@ -151,6 +188,15 @@ func (n *plan) hold(current, found *ovs.Port, mtu int, ids map[string]string) {
 	c.Mark(claimKey, port, ids, nil)
 	n.Put(current, port)
 	n.held[port.Name] = true
+	n.unbind(found, port)
+}
+
+// unbind notes a port that leaves its logical port and keeps its number. The flows of
+// its earlier network would go on fitting it for as long as ovn-controller is away.
+func (n *plan) unbind(before, after *ovs.Port) {
+	if id := before.IDs[bindingKey]; id != "" && id != after.IDs[bindingKey] && before.Number > 0 && before.Bridge == vpcv1.IntegrationBridge {
+		n.unbound = append(n.unbound, before.Number)
+	}
 }
 
 // releasePorts undoes what was done to the ports that are no longer needed.
@@ -163,6 +209,9 @@ func (n *plan) releasePorts() {
 		}
 		if c.Down && current.Number > 0 {
 			n.down = append(n.down, current)
+		}
+		if !c.Created {
+			n.unbind(current, c.Unmarked(claimKey, current))
 		}
 		c.Release(&n.Transaction, claimKey, current)
 	}

@@ -90,5 +90,13 @@ func dropAddress(address string) error {
 	return nil
 }
 
+func ownerOf(path string) (user, group int, err error) {
+	var info syscall.Stat_t
+	if err := syscall.Stat(path, &info); err != nil {
+		return 0, 0, fmt.Errorf("reading the owner of %s: %w", path, err)
+	}
+	return int(info.Uid), int(info.Gid), nil
+}
+
 // tied has a child end with the thread that started it.
 func tied() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

@@ -16,8 +16,10 @@ import (
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
+const tlsDirName = "pitcrew-vpc"
+
 // tlsDir is beside the switch's sockets. Wherever ovn-controller runs it sees those, and they are in memory, not on the disk.
-func (o Options) tlsDir() string { return filepath.Join(o.OVS.RunDir, "pitcrew-vpc") }
+func (o Options) tlsDir() string { return filepath.Join(o.OVS.RunDir, tlsDirName) }
 
 func (o Options) ownsTLS(files *ovs.TLS) bool {
 	return files != nil && filepath.Dir(filepath.Dir(files.Key)) == o.tlsDir()
@@ -33,7 +35,7 @@ func (a *agent) fetchTLS(ctx context.Context, spec *vpcv1.OVNChassisSpec) (*ovs.
 	const ca, certificate, key = "ca.crt", corev1.TLSCertKey, corev1.TLSPrivateKeyKey
 	files := &ovs.TLS{CA: filepath.Join(dir, ca), Certificate: filepath.Join(dir, certificate), Key: filepath.Join(dir, key)}
 	if _, err := os.Stat(dir); err == nil {
-		return files, nil
+		return files, a.handOver(files)
 	}
 	secret, err := kube.Find[corev1.Secret](ctx, a.client, spec.Credentials.Namespace, vpcv1.ChassisSecret)
 	if err != nil {
@@ -43,18 +45,47 @@ func (a *agent) fetchTLS(ctx context.Context, spec *vpcv1.OVNChassisSpec) (*ovs.
 	if secret == nil || kube.JSONHash(ovn.Credentials{CA: part(ca), Certificate: part(certificate), Key: part(key)}) != spec.Credentials.Digest {
 		return nil, fmt.Errorf("the node's certificates have not arrived in Secret %s/%s", spec.Credentials.Namespace, vpcv1.ChassisSecret)
 	}
-	incoming := filepath.Join(a.tlsDir(), "incoming")
-	err = os.MkdirAll(incoming, 0o700)
+	root, err := os.OpenRoot(a.OVS.RunDir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	incoming := filepath.Join(tlsDirName, "incoming")
+	err = root.MkdirAll(incoming, 0o700)
 	for _, name := range []string{ca, certificate, key} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(incoming, name), part(name), 0o600))
+		err = errors.Join(err, root.WriteFile(filepath.Join(incoming, name), part(name), 0o600))
 	}
 	if err == nil {
-		err = os.Rename(incoming, dir)
+		err = root.Rename(incoming, filepath.Join(tlsDirName, filepath.Base(dir)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("storing the node's certificates: %w", err)
 	}
-	return files, nil
+	return files, a.handOver(files)
+}
+
+// handOver gives the files to the owner of the switch's database socket, since ovn-controller runs as that user or as root.
+func (a *agent) handOver(files *ovs.TLS) error {
+	user, group, err := ownerOf(filepath.Join(a.OVS.RunDir, "db.sock"))
+	if err != nil {
+		return err
+	}
+	// That user can write in the run directory, so no link may lead out of it.
+	root, err := os.OpenRoot(a.OVS.RunDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range []string{files.CA, files.Certificate, files.Key, filepath.Dir(files.Key), a.tlsDir()} {
+		name, err := filepath.Rel(a.OVS.RunDir, path)
+		if err == nil {
+			err = root.Lchown(name, user, group)
+		}
+		if err != nil {
+			return fmt.Errorf("giving the node's certificates to the switch's user: %w", err)
+		}
+	}
+	return nil
 }
 
 // pruneTLS deletes all certificates but those in use, which may be nil.
