@@ -38,6 +38,8 @@ func (c *crowd) prepare(ctx context.Context, r *run) error {
 	}
 	for len(c.nodes)*podsPerNode < r.Pods {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("other-%04d", len(c.nodes))}}
+		// One that is not Ready would count against the budget.
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 		if err := r.management.Create(ctx, node); err != nil {
 			return err
 		}
