@@ -9,7 +9,7 @@ const OVNPrefix = OVNProvisioner + "/"
 // Finalizer is on each object of this group that pitcrew serves.
 const Finalizer = "pitcrew.dev/vpc"
 
-// OwnerAnnotation, on an IsolationClass, is the mark of its rows in OVN's databases.
+// OwnerAnnotation is the mark of an IsolationClass's rows in OVN's databases.
 // It starts as the class's UID, and a class that is restored with it finds its rows again.
 const OwnerAnnotation = "pitcrew.dev/ovn-owner"
 

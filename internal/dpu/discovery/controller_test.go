@@ -29,7 +29,7 @@ const ready = provisioningv1.DPUDiscoveryCondReady
 
 func discoveredNode(card int) string { return provisioningv1.DiscoveredDPUNodeName(serialOf(card)) }
 
-func TestFactoryFreshCardsBecomeAttachedDevicesInThreeWritesEach(t *testing.T) {
+func TestFactoryFreshCardsBecomeAttachedDevicesInTwoWritesEach(t *testing.T) {
 	const cards = 5
 	r := readyRig(t, true)
 	var servers []*sim.Server
@@ -57,8 +57,8 @@ func TestFactoryFreshCardsBecomeAttachedDevicesInThreeWritesEach(t *testing.T) {
 	assert.Equal(t, []string{provisioningv1.DPUNodeFinalizer}, nodes[0].Finalizers)
 
 	r.stop()
-	assert.Equal(t, 3*cards, r.writesTo("/dpudevices"), r.writes)
-	assert.Equal(t, 4*cards+1, r.writesTo("/"), "beside those, a DPUNode each and the discovery's status: %v", r.writes)
+	assert.Equal(t, 2*cards, r.writesTo("/dpudevices"), r.writes)
+	assert.Equal(t, 3*cards+1, r.writesTo("/"), "beside those, a DPUNode each and the discovery's status: %v", r.writes)
 }
 
 func TestTheDeviceControllerReusesWhatDiscoveryRead(t *testing.T) {

@@ -137,7 +137,11 @@ func (s *scan) create(ctx context.Context, d *provisioningv1.DPUDevice) error {
 	if err := s.ensureNode(ctx, d); err != nil {
 		return err
 	}
-	nodes := kube.Requests(ctx, s.Cache, &provisioningv1.DPUNodeList{}, client.InNamespace(s.namespace), client.MatchingFields{kube.IndexDPUNodeByDevice: d.Name})
+	reader := s.Cache
+	if s.createNodes {
+		reader = s.Client // Must not miss the one that was just made.
+	}
+	nodes := kube.Requests(ctx, reader, &provisioningv1.DPUNodeList{}, client.InNamespace(s.namespace), client.MatchingFields{kube.IndexDPUNodeByDevice: d.Name})
 	if len(nodes) == 1 && len(validation.IsValidLabelValue(nodes[0].Name)) == 0 {
 		metav1.SetMetaDataLabel(&d.ObjectMeta, provisioningv1.DPUNodeNameLabel, nodes[0].Name)
 	}

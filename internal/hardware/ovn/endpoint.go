@@ -63,7 +63,7 @@ func ParseEndpoints(text string) (Endpoints, error) {
 		}
 		e := Endpoint{TLS: scheme == "ssl", Address: net.JoinHostPort(host, strconv.FormatUint(number, 10))}
 		if len(list) > 0 && list.TLS() != e.TLS {
-			return nil, errors.New("cannot mix tcp: and ssl:")
+			return nil, errors.New("cannot mix tcp: and ssl: servers")
 		}
 		list = append(list, e)
 	}

@@ -101,7 +101,7 @@ func imageScenario() *Scenario {
 			}
 			return ledger.CheckOneStop()
 		},
-		extend: func(_ context.Context, r *run, result *Result) error {
+		extend: func(_ context.Context, _ *run, result *Result) error {
 			found.RSSGrowthMiB = round(result.ManagerRSSMiB - found.RSSBeforeMiB)
 			result.Image = &found
 			if found.TransfersAtOnce < atOnce {
