@@ -29,6 +29,7 @@ import (
 
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpunodes/status,verbs=update
+// +kubebuilder:rbac:groups=provisioning.dpu.nvidia.com,resources=dpudiscoveries,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch
 
 // Reasons of the Ready condition.
@@ -38,9 +39,21 @@ const (
 	reasonDevicesMissing           = "DPUDeviceNotFound"
 )
 
-// discoveryGrace is how long a new DPUNode's devices may be missing before it
-// says so. They are usually being discovered at that very moment.
-const discoveryGrace = 5 * time.Second
+// A new DPUNode's devices may be missing for discoveryGrace before it says so, since they are usually being
+// discovered at that very moment. The first scan of a large fleet extends that, up to scanGrace.
+const discoveryGrace, scanGrace = 5 * time.Second, 15 * time.Minute
+
+// graceLeft returns when to look again at a DPUNode that lacks a device, or nothing positive if it should say so now.
+func graceLeft(node *provisioningv1.DPUNode, discoveries []provisioningv1.DPUDiscovery, now time.Time) time.Duration {
+	age := now.Sub(node.CreationTimestamp.Time)
+	if age < scanGrace && len(node.Status.Conditions) == 0 && slices.ContainsFunc(discoveries, func(d provisioningv1.DPUDiscovery) bool {
+		ready := meta.FindStatusCondition(d.Status.Conditions, provisioningv1.DPUDiscoveryCondReady)
+		return ready == nil || ready.ObservedGeneration != d.Generation
+	}) {
+		return discoveryGrace
+	}
+	return discoveryGrace - age
+}
 
 // Lists reports whether a DPUNode lists a device.
 func Lists(node *provisioningv1.DPUNode, device string) bool {
@@ -131,8 +144,14 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 			missing = append(missing, "DPUDevice "+ref.Name+" does not exist")
 		}
 	}
-	if young := node.CreationTimestamp.Add(discoveryGrace).Sub(r.Clock.Now()); len(missing) > 0 && young > 0 {
-		return reconcile.Result{RequeueAfter: young}, nil
+	if len(missing) > 0 {
+		var discoveries provisioningv1.DPUDiscoveryList
+		if err := r.Cache.List(ctx, &discoveries, client.InNamespace(node.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return reconcile.Result{}, err
+		}
+		if grace := graceLeft(node, discoveries.Items, r.Clock.Now()); grace > 0 {
+			return reconcile.Result{RequeueAfter: grace}, nil
+		}
 	}
 	reason, message, err := r.problem(ctx, node)
 	if err != nil {

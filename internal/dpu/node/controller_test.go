@@ -2,6 +2,7 @@ package node
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,5 +36,36 @@ func TestARebootMethodMustWorkWithoutAHostAgent(t *testing.T) {
 		reason, _ := RebootProblem(node)
 		assert.Equal(t, tc.want, reason, name)
 		assert.Equal(t, name == "none", RebootsItself(node), name)
+	}
+}
+
+func TestAMissingDeviceIsReportedOnceNoScanIsAboutToFindIt(t *testing.T) {
+	scan := func(reported int64) []provisioningv1.DPUDiscovery {
+		d := provisioningv1.DPUDiscovery{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
+		if reported > 0 {
+			d.Status.Conditions = []metav1.Condition{{Type: provisioningv1.DPUDiscoveryCondReady, ObservedGeneration: reported}}
+		}
+		return []provisioningv1.DPUDiscovery{d}
+	}
+	created := metav1.Unix(1000, 0)
+	for name, tc := range map[string]struct {
+		age         time.Duration
+		discoveries []provisioningv1.DPUDiscovery
+		hadStatus   bool
+		waits       bool
+	}{
+		"just created":              {age: time.Second, waits: true},
+		"no scan":                   {age: time.Minute},
+		"a first scan":              {age: time.Minute, discoveries: scan(0), waits: true},
+		"a scan after an edit":      {age: time.Minute, discoveries: scan(1), waits: true},
+		"a scan that has ended":     {age: time.Minute, discoveries: scan(2)},
+		"a scan that does not end":  {age: scanGrace, discoveries: scan(0)},
+		"a device that it once had": {age: time.Minute, discoveries: scan(0), hadStatus: true},
+	} {
+		node := &provisioningv1.DPUNode{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: created}}
+		if tc.hadStatus {
+			node.Status.Conditions = []metav1.Condition{{Type: provisioningv1.DPUNodeCondReady}}
+		}
+		assert.Equal(t, tc.waits, graceLeft(node, tc.discoveries, created.Add(tc.age)) > 0, name)
 	}
 }
