@@ -61,6 +61,12 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 		Watches(&provisioningv1.DPUNode{}, kube.Map(devicesOfNode), builder.WithPredicates(kube.Changed(node.Changed))).
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost), builder.WithPredicates(kube.Changed(concernsRequestors))).
 		Watches(&provisioningv1.DPUSet{}, devices, builder.WithPredicates(kube.Changed(concernsMembers))).
+		Watches(&provisioningv1.DPUSet{}, kube.Map(func(ctx context.Context, set *provisioningv1.DPUSet) []reconcile.Request {
+			var hosts maintenancev1.HostMaintenanceList
+			// It fails only before the cache has started, and every device is reconciled when it does.
+			_ = env.Cache.List(ctx, &hosts, client.UnsafeDisableDeepCopy)
+			return limitedDevices(set, hosts.Items)
+		}), builder.WithPredicates(kube.Changed(resized))).
 		Watches(&provisioningv1.BFB{}, devices).
 		Watches(&provisioningv1.BlueFieldSoftware{}, devices).
 		Watches(&provisioningv1.DPUFlavorTemplate{}, devices).
@@ -119,13 +125,35 @@ func concernsRequestors(old, updated *maintenancev1.HostMaintenance) bool {
 		slices.ContainsFunc(updated.Status.Changes, func(c maintenancev1.ChangeStatus) bool { return c.Step == maintenancev1.StepTurn })
 }
 
-// concernsMembers leaves out the set's progress, but not its size if a percentage is taken of that.
+// concernsMembers leaves out the set's progress.
 func concernsMembers(old, updated *provisioningv1.DPUSet) bool {
 	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
 		old.Annotations[provisioningv1.PreparingAnnotation] != updated.Annotations[provisioningv1.PreparingAnnotation] ||
 		!slices.Equal(old.Finalizers, updated.Finalizers) ||
-		!equality.Semantic.DeepEqual(old.DeletionTimestamp, updated.DeletionTimestamp) ||
-		maxUnavailable(old) != maxUnavailable(updated)
+		!equality.Semantic.DeepEqual(old.DeletionTimestamp, updated.DeletionTimestamp)
+}
+
+// resized passes a change in the size of a set, if a percentage is taken of that.
+func resized(old, updated *provisioningv1.DPUSet) bool {
+	return maxUnavailable(old) != maxUnavailable(updated)
+}
+
+// limitedDevices returns the devices whose change has a set's maxUnavailable in it. A set grows all
+// through its first rollout, and a pass over every device each time would cost the square of their number.
+func limitedDevices(set *provisioningv1.DPUSet, hosts []maintenancev1.HostMaintenance) (requests []reconcile.Request) {
+	requestor := maintenancev1.Requestor{Kind: setKind, Namespace: set.Namespace, Name: set.Name}
+	for i := range hosts {
+		for j := range hosts[i].Spec.Changes {
+			change := &hosts[i].Spec.Changes[j]
+			if change.Requestor != requestor || !slices.ContainsFunc(change.Limits, func(l maintenancev1.Limit) bool { return l.PerChange && !l.Unavailable }) {
+				continue
+			}
+			if device, ok := lifecycle.DeviceOf(change.Name); ok {
+				requests = append(requests, reconcile.Request{NamespacedName: device})
+			}
+		}
+	}
+	return requests
 }
 
 func isOrphaning(set *provisioningv1.DPUSet) bool {
