@@ -105,8 +105,8 @@ func TestWrongPasswordIsNamedAndNeverLocksTheAccount(t *testing.T) {
 	assert.NotContains(t, f.pitcrew("status", "-o", "json"), "Not-the-password")
 }
 
+// It comes before the tests that kill the manager. This BMC gets a login at every start, and those that are cut short may pause them.
 func TestOldBMCFirmwareIsRefusedBeforeAnyDrain(t *testing.T) {
-	t.Parallel()
 	f := fleetOf(t, oldFirmwareHost, 1).apply()
 	f.awaitCondition(f.setConditions, provisioningv1.DPUSetCondReady, "DPUFailed", bmc.OldFirmware)
 	f.never("the host is drained", func() bool { return f.record(0).Drains > 0 })
