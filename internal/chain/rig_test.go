@@ -86,8 +86,10 @@ func (d *dpu) startOVS() {
 	d.startVswitchd()
 }
 
-func (d *dpu) startVswitchd() {
-	d.vswitchd = startDaemon(d.t, "ovs-vswitchd", d.tool("ovs-vswitchd", "--disable-system", "--unixctl="+d.dir+"/vswitchd.ctl", "-vsyslog:off"))
+// startVswitchd runs the switch, under another program if one is given.
+func (d *dpu) startVswitchd(under ...string) {
+	words := slices.Concat(under, []string{"ovs-vswitchd", "--disable-system", "--unixctl=" + d.dir + "/vswitchd.ctl", "-vsyslog:off"})
+	d.vswitchd = startDaemon(d.t, "ovs-vswitchd", d.tool(words[0], words[1:]...))
 }
 
 func (d *dpu) stopOVS() {

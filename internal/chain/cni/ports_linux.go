@@ -78,7 +78,7 @@ func (a *attachment) plug(ctx context.Context, state *ovs.State, device, podMAC 
 				return fmt.Errorf("%s is a port of bridge %s already, and no pod's", old.Name, old.Bridge)
 			}
 			stale[old.IDs[attachmentKey]] = true
-			t.Replace(port)
+			t.Replace(old, port)
 		} else {
 			t.Put(nil, port)
 		}

@@ -9,9 +9,15 @@ import (
 )
 
 // Transaction gathers changes that take effect together or not at all. The zero value is empty.
+//
+// The exception is a patch that goes while another is linked, which is removed in a step before the rest.
+// If one step gives a patch a new partner, ovs-vswitchd writes to freed memory, and crashes some time later.
 type Transaction struct {
 	// They run in this order, so that a name can move.
 	vacated, removals, changes []string
+	// unlinks remove the patches that go, and links is set if any patch gets a peer.
+	unlinks []string
+	links   bool
 }
 
 // Empty reports whether there is nothing to do.
@@ -23,11 +29,23 @@ func (t *Transaction) add(command ...string) {
 
 // Remove takes a port that was read off its bridge, unless it has gone already. It spares one that has taken its name since.
 func (t *Transaction) Remove(port *Port) {
-	t.removals = append(t.removals, "--", "--if-exists", "remove", "Bridge", port.Bridge, "ports", port.UUID)
+	t.unlink(port)
+	t.removals = append(t.removals, removal(port)...)
 }
 
-// Replace adds a port in place of whichever has its name.
-func (t *Transaction) Replace(wanted *Port) {
+func removal(port *Port) []string {
+	return []string{"--", "--if-exists", "remove", "Bridge", port.Bridge, "ports", port.UUID}
+}
+
+func (t *Transaction) unlink(port *Port) {
+	if port.Type == TypePatch {
+		t.unlinks = append(t.unlinks, removal(port)...)
+	}
+}
+
+// Replace adds a port in place of the one that has its name.
+func (t *Transaction) Replace(current, wanted *Port) {
+	t.unlink(current)
 	// Only del-port frees a name within the transaction.
 	t.vacated = append(t.vacated, "--", "--if-exists", "del-port", wanted.Name)
 	t.Put(nil, wanted)
@@ -36,8 +54,8 @@ func (t *Transaction) Replace(wanted *Port) {
 // Put makes a port as wanted. It writes only what differs from current, which is nil for a new port.
 // Names must have passed CheckName.
 func (t *Transaction) Put(current, wanted *Port) {
-	if current != nil && current.Bridge != wanted.Bridge {
-		t.Replace(wanted)
+	if current != nil && (current.Bridge != wanted.Bridge || current.Type == TypePatch && current.Peer != wanted.Peer) {
+		t.Replace(current, wanted)
 		return
 	}
 	if current == nil {
@@ -52,6 +70,7 @@ func (t *Transaction) Put(current, wanted *Port) {
 	case wanted.Peer == "":
 		t.add("remove", "Interface", wanted.Name, "options", "peer")
 	default:
+		t.links = true
 		t.add("set", "Interface", wanted.Name, "options:peer="+quote(wanted.Peer))
 	}
 	switch {
@@ -146,6 +165,12 @@ func (c Client) commit(ctx context.Context, t *Transaction, options ...string) e
 	if t.Empty() {
 		return nil
 	}
-	_, err := run(ctx, nil, "ovs-vsctl", slices.Concat([]string{"--db=" + c.database(), "--no-syslog"}, options, t.vacated, t.removals, t.changes)...)
+	options = append([]string{"--db=" + c.database(), "--no-syslog"}, options...)
+	if t.links && len(t.unlinks) > 0 {
+		if _, err := run(ctx, nil, "ovs-vsctl", slices.Concat(options, t.unlinks)...); err != nil {
+			return err
+		}
+	}
+	_, err := run(ctx, nil, "ovs-vsctl", slices.Concat(options, t.vacated, t.removals, t.changes)...)
 	return err
 }
