@@ -213,7 +213,9 @@ func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
 	case d.pod != nil && givenUp(d.pod):
 		d.report(maintenancev1.ChangeFailed, fmt.Sprintf("pod %s has restarted more than %d times without loading the driver", d.pod.Name, maxRestarts))
 	case made:
-		if answer.Step == maintenancev1.StepVerify && d.verified() {
+		if reboot := d.host.Status.Stop.Reboot; reboot != nil && (!reboot.Finished || !d.verified()) {
+			d.Change.State = maintenancev1.ChangeStaged // Even if it was confirmed before this reboot.
+		} else if answer.Step == maintenancev1.StepVerify && d.verified() {
 			d.Change.State = maintenancev1.ChangeConfirmed
 		}
 	case turn && d.alone() && d.verified():

@@ -113,10 +113,27 @@ func TestAStatusFromBeforeTheRebootConfirmsNothing(t *testing.T) {
 	s.Host.Spec.Changes = append(s.Host.Spec.Changes, maintenancev1.Change{Name: "flash", State: maintenancev1.ChangePending})
 	assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 	s.answer(maintenancev1.StepVerify)
-	s.Host.Status.Stop.Reboot = &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute)))}
+	s.Host.Status.Stop.Reboot = &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute))), Finished: true}
 	assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 	status.State.Running.StartedAt = metav1.NewTime(noon.Add(time.Hour))
 	assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
+}
+
+func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
+	for _, finished := range []bool{false, true} {
+		s := inTurn()
+		status := s.run("new")
+		require.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
+		s.answer(maintenancev1.StepConfirmed)
+		s.Host.Status.Stop.Reboot = &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute))), Finished: finished}
+		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
+
+		s.answer(maintenancev1.StepVerify)
+		s.Host.Status.Stop.Reboot.Finished = true
+		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
+		status.State.Running.StartedAt = metav1.NewTime(noon.Add(time.Hour))
+		assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
+	}
 }
 
 func TestAHostThatIsClearedStaysSoUntilItsDriverHasSettled(t *testing.T) {
