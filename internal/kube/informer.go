@@ -17,7 +17,7 @@ import (
 // client-go keeps a set for each value, and most of ours, such as a serial number, belong to one
 // object. Here the values that hash alike share a set, and a lookup picks its objects out.
 func NewInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	inner := toolscache.NewSharedIndexInformer(source, example, resync, indexers)
+	inner := toolscache.NewSharedIndexInformer(listIfJSON(source, example), example, resync, indexers)
 	return &informer{SharedIndexInformer: inner, indexer: &bucketIndexer{Indexer: inner.GetIndexer()}}
 }
 
@@ -27,6 +27,19 @@ type informer struct {
 }
 
 func (i *informer) GetIndexer() toolscache.Indexer { return i.indexer }
+
+// startTogether is enough for all of a manager's controllers to make their queues.
+const startTogether = 50 * time.Millisecond
+
+// AddEventHandlerWithOptions is how a starting controller subscribes. Hearing of a large fleet keeps the cores busy,
+// so it lets the other controllers start first. Each queue has a ticker for its metrics, and fifty that do not tick
+// together take most of the CPU time of a manager at rest.
+func (i *informer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	if i.HasSynced() {
+		time.Sleep(startTogether)
+	}
+	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
+}
 
 func (i *informer) AddIndexers(indexers toolscache.Indexers) error {
 	return i.indexer.add(indexers, i.SharedIndexInformer.AddIndexers)
