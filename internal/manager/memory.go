@@ -13,9 +13,9 @@ const (
 	busyGrowth, restGrowth = 100, 15
 	// Allocating busyBytes within windowSeconds, as a large rollout does, is being fully busy.
 	busyBytes, windowSeconds = 300 << 20, 15
-	// maxSpare holds for a large heap. Objects that stay get scattered over all the room
-	// that they are given, and since Go moves none, much of it can never be given back.
-	maxSpare = 64 << 20
+	// The heap grows past roomyHeap only by leastBusyGrowth. Objects that stay get scattered over
+	// all the room that they are given, and since Go moves none, much of it can never be given back.
+	roomyHeap, leastBusyGrowth = 150 << 20, 20
 )
 
 // TendMemory keeps spare heap, which saves collections, only as far as there is work, and gives it
@@ -66,5 +66,5 @@ func (a *activity) next(allocated, live uint64) (growth int, release bool) {
 	}
 	release = a.spare && growth == restGrowth
 	a.spare = growth > 2*restGrowth || (a.spare && !release)
-	return min(growth, max(2*restGrowth, int(100*maxSpare/max(live, 1)))), release
+	return min(growth, max(leastBusyGrowth, int(100*roomyHeap/max(live, 1))-100)), release
 }

@@ -33,8 +33,10 @@ func TestSpareHeapFollowsTheWorkAndGoesBackOnce(t *testing.T) {
 
 	assert.Equal(t, 50, after(60, 10), "a small rollout")
 	assert.Equal(t, busyGrowth, after(60, 100), "a large one")
-	live = 2 * maxSpare
+	live = roomyHeap * 2 / 3
 	assert.Equal(t, 50, after(1, 100), "in a large fleet")
+	live = 2 * roomyHeap
+	assert.Equal(t, leastBusyGrowth, after(1, 100), "in a larger one")
 	assert.Equal(t, 1, releases)
 	assert.Equal(t, restGrowth, after(60, 1))
 	assert.Equal(t, 2, releases)

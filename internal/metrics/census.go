@@ -54,7 +54,7 @@ func (c *census) addTo(ctx context.Context, s samples, now time.Time) error {
 	return nil
 }
 
-// List also follows the kind from then on. A new handler hears of every object, so none is missed.
+// List also follows the kind from then on. What its informer holds by then is in this list.
 func (c *census) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	kind, err := apiutil.GVKForObject(list, c.scheme)
 	if err != nil {
@@ -66,7 +66,16 @@ func (c *census) List(ctx context.Context, list client.ObjectList, options ...cl
 			return err
 		}
 		note := func(any) { c.changed.Store(true) }
-		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, updated any) { note(updated) }, DeleteFunc: note}); err != nil {
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+			AddFunc: func(added any, initial bool) {
+				if !initial {
+					note(added)
+				}
+			},
+			UpdateFunc: func(_, updated any) { note(updated) },
+			DeleteFunc: note,
+		})
+		if err != nil {
 			return err
 		}
 		c.followed[kind] = true
