@@ -72,8 +72,7 @@ func (s *shared) cached(ctx context.Context, namespace string) input.Reader {
 			}
 			return input.FromSecret(secret), nil
 		}
-		current := &metav1.PartialObjectMetadata{}
-		current.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+		current := kube.PartialCore("ConfigMap")
 		if err := s.Cache.Get(ctx, key, current); err != nil {
 			s.configMaps.Delete(key)
 			return nil, err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -116,10 +115,7 @@ func (p *peers) installed(ctx context.Context, k peer) (bool, error) {
 	if k.watched {
 		return p.watches[k].Installed(ctx, p.Env, p.watcher)
 	}
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	err := p.Cache.Get(ctx, client.ObjectKey{Name: k.crd()}, crd)
-	return err == nil, client.IgnoreNotFound(err)
+	return kube.HasCRD(ctx, p.Cache, k.crd())
 }
 
 // need fails unless the cluster has the kind. The purpose begins the message.

@@ -88,8 +88,7 @@ func (p *pass) missingReferences(ctx context.Context) ([]string, error) {
 		if r.name == "" {
 			continue
 		}
-		object := &metav1.PartialObjectMetadata{}
-		object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(r.kind))
+		object := kube.PartialCore(r.kind)
 		switch err := p.Direct.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: r.name}, object); {
 		case apierrors.IsNotFound(err):
 			problems = append(problems, fmt.Sprintf("spec.%s: %s %s/%s does not exist", r.field, r.kind, p.key.Namespace, r.name))

@@ -5,8 +5,6 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
@@ -30,8 +28,8 @@ func Predict(ctx context.Context, env kube.Env, f *forecast.Forecast) error {
 		return err
 	}
 	shared := client.UnsafeDisableDeepCopy
-	hasKMM, kmmErr := hasCRD(ctx, env, kmm.ModuleCRD)
-	hasPrometheus, prometheusErr := hasCRD(ctx, env, serviceMonitorCRD)
+	hasKMM, kmmErr := kube.HasCRD(ctx, env.Cache, kmm.ModuleCRD)
+	hasPrometheus, prometheusErr := kube.HasCRD(ctx, env.Cache, serviceMonitorCRD)
 	err := errors.Join(kmmErr, prometheusErr, env.Cache.List(ctx, &nodes, shared), env.Cache.List(ctx, &maintenances, shared), env.Cache.List(ctx, &nodeModules, shared))
 	for i := 0; i < len(configs.Items) && err == nil; i++ {
 		config := &configs.Items[i]
@@ -47,13 +45,6 @@ func Predict(ctx context.Context, env kube.Env, f *forecast.Forecast) error {
 		}
 	}
 	return err
-}
-
-func hasCRD(ctx context.Context, env kube.Env, name string) (bool, error) {
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	err := env.Cache.Get(ctx, client.ObjectKey{Name: name}, crd)
-	return err == nil, client.IgnoreNotFound(err)
 }
 
 func (p *pass) predict(ctx context.Context, f *forecast.Forecast) (err error) {

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,6 +23,7 @@ import (
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
 	"github.com/pitcrew/pitcrew/config"
 	"github.com/pitcrew/pitcrew/internal/installer/rival"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nodemaintenance"
 )
 
@@ -79,8 +79,8 @@ func (i *Installer) served(ctx context.Context, scope Scope, skip config.Familie
 }
 
 func definitionOf(definition *crd) *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: definition.Name}}
-	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	object := kube.PartialCRD()
+	object.Name = definition.Name
 	return object
 }
 

@@ -2,8 +2,6 @@ package kube
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 
@@ -58,19 +56,4 @@ func applyChanges(ctx context.Context, c client.Client, host, name string, chang
 		return fmt.Errorf("applying change %s to host %s: %w", name, host, err)
 	}
 	return nil
-}
-
-// ShortHash returns the first eight hex digits of the data's SHA-256.
-func ShortHash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:4])
-}
-
-// JSONHash is ShortHash over a value's JSON. The value must be one that JSON can hold.
-func JSONHash[T any](value T) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(fmt.Sprintf("hashing a %T: %v", value, err))
-	}
-	return ShortHash(data)
 }

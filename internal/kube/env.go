@@ -122,18 +122,18 @@ func NewEnv(mgr manager.Manager, namespace string) (Env, error) {
 	}, nil
 }
 
-// OperatorConfig returns the DPFOperatorConfig, or nil if there is none.
+// OperatorConfig returns the DPFOperatorConfig, or nil if there is none. It is the cache's own, and must not be modified.
 func (e Env) OperatorConfig(ctx context.Context) (*operatorv1.DPFOperatorConfig, error) {
-	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, operatorv1.ConfigName)
+	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, operatorv1.ConfigName, client.UnsafeDisableDeepCopy)
 }
 
 // Find returns the named object, or nil if there is none.
 func Find[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
+}](ctx context.Context, reader client.Reader, namespace, name string, options ...client.GetOption) (P, error) {
 	object := P(new(T))
-	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
+	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object, options...)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

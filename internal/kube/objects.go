@@ -3,7 +3,9 @@ package kube
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,4 +29,11 @@ func Delete(ctx context.Context, c client.Writer, object client.Object) error {
 // InheritedDPU reports whether DPF has worked on a DPU, and our controller not yet: that records its progress with every phase.
 func InheritedDPU(dpu *provisioningv1.DPU) bool {
 	return dpu.Status.Progress == nil && dpu.Status.Phase != "" && dpu.Status.Phase != provisioningv1.DPUInitializing
+}
+
+// NodeReady reports whether a Node's Ready condition is True.
+func NodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
 }

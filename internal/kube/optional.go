@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -48,10 +46,8 @@ func (o *Optional) Definition() predicate.Predicate {
 // Installed reports whether the cluster has the kind. It fails while the CRD
 // is too new to be served, or if it serves only other versions.
 func (o *Optional) Installed(ctx context.Context, env Env, watcher controller.Controller) (bool, error) {
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	if err := env.Cache.Get(ctx, client.ObjectKey{Name: o.CRD}, crd); err != nil {
-		return false, client.IgnoreNotFound(err)
+	if found, err := HasCRD(ctx, env.Cache, o.CRD); !found {
+		return false, err
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -44,6 +44,10 @@ func PerFleet(objects int) time.Duration {
 	return max(time.Second, time.Duration(objects)*5*time.Millisecond)
 }
 
+// Moment returns how long to gather events before a pass over so many objects that something
+// waits for. It is shorter than PerFleet, and still many times what such a pass costs.
+func Moment(objects int) time.Duration { return time.Duration(objects) * 300 * time.Microsecond }
+
 // Sooner returns the shorter of two delays. One that is not positive stands for none.
 func Sooner(a, b time.Duration) time.Duration {
 	if b > 0 && (a <= 0 || b < a) {

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -38,8 +37,7 @@ func NewSecrets(cache, direct client.Reader) *Secrets {
 
 // Get returns a copy of the Secret, or the API's not-found error.
 func (s *Secrets) Get(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
-	current := &metav1.PartialObjectMetadata{}
-	current.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	current := PartialCore("Secret")
 	if err := s.metadata.Get(ctx, key, current); err != nil {
 		if apierrors.IsNotFound(err) {
 			s.Forget(key)

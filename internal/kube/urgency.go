@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
 
 // This file puts the work that a stopped host waits for ahead of the bookkeeping of hosts in service.
@@ -46,6 +47,15 @@ func (u urgency) compare(other urgency) int {
 func Stopped(ctx context.Context, cache client.Reader, name string) bool {
 	var host maintenancev1.HostMaintenance
 	return cache.Get(ctx, client.ObjectKey{Name: name}, &host, client.UnsafeDisableDeepCopy) == nil && host.Status.Stop != nil
+}
+
+// DeviceStopped is Stopped for the host of the DPUDevice that a request names.
+func DeviceStopped(ctx context.Context, cache client.Reader) func(reconcile.Request) bool {
+	return func(request reconcile.Request) bool {
+		var device provisioningv1.DPUDevice
+		return cache.Get(ctx, request.NamespacedName, &device, client.UnsafeDisableDeepCopy) == nil &&
+			Stopped(ctx, cache, device.Labels[provisioningv1.DPUNodeNameLabel])
+	}
 }
 
 // workers is the number of reconciles that a per-host controller runs at once.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 )
 
 // Request returns the request that reconciles the named object, as a list for map functions.
@@ -85,6 +86,15 @@ func RequestorRequests(object client.Object, kind string) []reconcile.Request {
 		if who := host.Spec.Changes[i].Requestor; who.Kind == kind {
 			requests = append(requests, Request(who.Namespace, who.Name)...)
 		}
+	}
+	return requests
+}
+
+// DevicesOfNode returns the DPUDevices that a DPUNode lists.
+func DevicesOfNode(_ context.Context, dpuNode *provisioningv1.DPUNode) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, device := range dpuNode.Spec.DPUs {
+		requests = append(requests, Request(dpuNode.Namespace, device.Name)...)
 	}
 	return requests
 }

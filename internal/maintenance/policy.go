@@ -7,7 +7,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -78,13 +77,11 @@ func (r *policyReconciler) showServing(ctx context.Context, policy *maintenancev
 		conditions.Remove(maintenancev1.ConditionServingNodeMaintenance)
 		return nil
 	}
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	err := r.Cache.Get(ctx, client.ObjectKey{Name: nodemaintenance.CRD}, crd)
-	if err == nil {
+	found, err := kube.HasCRD(ctx, r.Cache, nodemaintenance.CRD)
+	if found {
 		conditions.True(maintenancev1.ConditionServingNodeMaintenance)
 	} else {
 		conditions.False(maintenancev1.ConditionServingNodeMaintenance, "CRDMissing", fmt.Sprintf("CustomResourceDefinition %s is not installed", nodemaintenance.CRD))
 	}
-	return client.IgnoreNotFound(err)
+	return err
 }

@@ -187,7 +187,7 @@ func (p *pass) keysOf(ctx context.Context, field, name string) ([]string, error)
 	if name == "" {
 		return nil, nil
 	}
-	key, current := client.ObjectKey{Namespace: p.Namespace, Name: name}, metadataOf("v1", "ConfigMap")
+	key, current := client.ObjectKey{Namespace: p.Namespace, Name: name}, kube.PartialCore("ConfigMap")
 	err := p.Cache.Get(ctx, key, current)
 	if err == nil && p.keys[field].resourceVersion != current.ResourceVersion {
 		var full corev1.ConfigMap

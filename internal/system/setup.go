@@ -126,7 +126,7 @@ func (r *reconciler) serve(ctx context.Context, cluster *remote.Cluster) error {
 	})
 	for _, events := range append(applier.Sources(again), start,
 		source.Kind[client.Object](applier.Cache, &corev1.Namespace{}, again),
-		source.Kind[client.Object](cluster.Cache, crdMetadata(), again),
+		source.Kind[client.Object](cluster.Cache, kube.PartialCRD(), again),
 		source.Kind[client.Object](cluster.Cache, &corev1.Node{}, again, comesOrGoes),
 		source.Kind[client.Object](cluster.Cache, &vpcv1.OVNChassis{}, again, comesOrGoes),
 	) {

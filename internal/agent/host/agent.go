@@ -49,7 +49,7 @@ type agent struct {
 	api     *apiClient
 	bootID  string
 	// woken has a value when something has changed since the last pass began.
-	woken   chan struct{}
+	woken   kube.Signal
 	workers sync.WaitGroup
 
 	// The rest belongs to the goroutine that makes the passes.
@@ -78,7 +78,7 @@ func Run(ctx context.Context, machine Machine, cluster *rest.Config, options Opt
 	if err != nil {
 		return err
 	}
-	if a.api, err = newAPIClient(cluster, machine, options, a.wake); err != nil {
+	if a.api, err = newAPIClient(cluster, machine, options, a.woken.Raise); err != nil {
 		return err
 	}
 	defer a.workers.Wait()
@@ -113,16 +113,9 @@ func newAgent(machine Machine, options Options) (*agent, error) {
 		return nil, fmt.Errorf("reading the host's boot ID: %w", err)
 	}
 	return &agent{
-		Options: options, machine: machine, bootID: strings.TrimSpace(string(bootID)), woken: make(chan struct{}, 1),
+		Options: options, machine: machine, bootID: strings.TrimSpace(string(bootID)), woken: kube.NewSignal(),
 		flashes: map[string]*flash{}, relays: map[string]*relay{}, created: map[string]time.Time{},
 	}, nil
-}
-
-func (a *agent) wake() {
-	select {
-	case a.woken <- struct{}{}:
-	default:
-	}
 }
 
 func (a *agent) tools() tools { return tools{a.machine, a.orders.Timeout} }
@@ -201,15 +194,4 @@ func sentence(err error) string {
 		return ""
 	}
 	return kube.Truncate(strings.ReplaceAll(err.Error(), "\n", "; "))
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -12,6 +12,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/agent/config"
 	"github.com/pitcrew/pitcrew/internal/hardware/rshim"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // lastBytes of the image are held back until the record says that the card may have all of it.
@@ -152,7 +153,7 @@ func (a *agent) begin(ctx context.Context, f *flash, c *card, order config.Insta
 	f.callOff, f.working = callOff, order.ID
 	limit, slot := a.orders.Timeout, c.Slot
 	a.workers.Go(func() {
-		defer a.wake()
+		defer a.woken.Raise()
 		defer func() {
 			f.mu.Lock()
 			defer f.mu.Unlock()
@@ -173,8 +174,8 @@ func (a *agent) begin(ctx context.Context, f *flash, c *card, order config.Insta
 				return
 			}
 			f.show(f.current().with(order.ID, provisioningv1.HostInstallFetching, sentence(err)))
-			a.wake()
-			sleep(ctx, pause)
+			a.woken.Raise()
+			kube.Sleep(ctx, pause, nil)
 		}
 	})
 }

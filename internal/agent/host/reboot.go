@@ -11,6 +11,7 @@ import (
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/hardware/mft"
 	"github.com/pitcrew/pitcrew/internal/hardware/rshim"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 const (
@@ -75,7 +76,7 @@ func (a *agent) reboot(ctx context.Context, request *provisioningv1.HostRebootRe
 	if err != nil && ctx.Err() == nil {
 		a.Log.Error(err, "The host was not rebooted")
 		a.status.Reboot.Failure = sentence(err)
-		a.wake()
+		a.woken.Raise()
 	}
 }
 
@@ -137,7 +138,7 @@ func (a *agent) shutDownCards(ctx context.Context) (*mft.Tools, error) {
 			if state, _ := log.State(); state == rshim.Off {
 				break
 			}
-			if !sleep(ctx, shutdownPoll) {
+			if !kube.Sleep(ctx, shutdownPoll, nil) {
 				return nil, fmt.Errorf("card %s did not log System Off within %s (dmsTimeout)", c.Serial, a.orders.Timeout)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pitcrew/pitcrew/internal/agent/config"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // This file is a DPU's way to the API server and to the manager's image server: over rshim's
@@ -110,7 +111,7 @@ func (a *agent) serve(ctx context.Context, listener net.Listener, target string)
 	for ctx.Err() == nil {
 		card, err := listener.Accept()
 		if err != nil {
-			sleep(ctx, busyInterval)
+			kube.Sleep(ctx, busyInterval, nil)
 			continue
 		}
 		select {

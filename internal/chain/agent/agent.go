@@ -8,9 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pitcrew/pitcrew/internal/chain/bridge"
@@ -20,8 +18,7 @@ import (
 )
 
 const (
-	fieldManager   = "pitcrew-switch"
-	requestTimeout = 15 * time.Second
+	fieldManager = "pitcrew-switch"
 	// resync catches what no watch reports, such as a flow that was deleted from one of the later tables.
 	resync = 30 * time.Second
 	// retry is the pause after a failure, and between looks for a representor.
@@ -36,38 +33,32 @@ type Options struct {
 
 type agent struct {
 	Options
-	config  *rest.Config
-	client  client.Client
+	client  ports.API
 	contact contact
 	// changed asks for another pass.
-	changed signal
+	changed kube.Signal
 }
 
 // Run reconciles until ctx ends. It outlasts any absence of the API server or of
 // Open vSwitch, and leaves the flows in place when it returns.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	if problems := validation.IsDNS1123Subdomain(options.Node); len(problems) > 0 {
-		return fmt.Errorf("node name %q: %s", options.Node, problems[0])
+	api, err := ports.NewAPI(config, options.Node, fieldManager, restMapper())
+	if err != nil {
+		return err
 	}
 	if err := ovs.CheckTools(); err != nil {
 		return err
 	}
-	a := &agent{Options: options, config: config, changed: newSignal()}
-	bounded := rest.CopyConfig(config)
-	bounded.Timeout = requestTimeout
-	var err error
-	if a.client, err = client.New(bounded, client.Options{Scheme: kube.NewScheme(), Mapper: restMapper(), FieldOwner: fieldManager}); err != nil {
-		return err
-	}
-	a.contact = contact{reader: a.client, bridge: a.Bridge, last: time.Now(), changed: newSignal()}
+	a := &agent{Options: options, client: api, changed: kube.NewSignal()}
+	a.contact = contact{reader: a.client, bridge: a.Bridge, last: time.Now(), changed: kube.NewSignal()}
 
 	var background sync.WaitGroup
 	defer background.Wait()
-	background.Go(func() { a.Bridge.OVS.Watch(ctx, ports.Bridge, a.changed.raise) })
+	background.Go(func() { a.Bridge.OVS.Watch(ctx, ports.Bridge, a.changed.Raise) })
 	for a.contact.await(ctx) {
 		if err := a.serve(ctx); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot watch the node's objects")
-			sleep(ctx, retry, nil)
+			kube.Sleep(ctx, retry, nil)
 		}
 	}
 	return nil
@@ -118,28 +109,7 @@ func (a *agent) serve(ctx context.Context) error {
 		if outcome.Err != nil || outcome.AwaitsDevice(seen.Interfaces) {
 			pause = retry
 		}
-		sleep(ctx, pause, a.changed)
+		kube.Sleep(ctx, pause, a.changed)
 	}
 	return nil
-}
-
-// signal remembers that it was raised until somebody has seen it.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// sleep ends early with ctx or the signal, which may be nil.
-func sleep(ctx context.Context, d time.Duration, wake signal) {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
 }

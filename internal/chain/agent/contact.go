@@ -27,7 +27,7 @@ type contact struct {
 	reader client.Reader
 	bridge bridge.Bridge
 	// changed is raised for a new timeout.
-	changed signal
+	changed kube.Signal
 
 	mu sync.Mutex
 	// last is when the API server last answered, or the process started.
@@ -47,7 +47,7 @@ func (c *contact) heard(ctx context.Context, found *corev1.ConfigMap) {
 		return
 	}
 	if timeout != c.timeout {
-		c.changed.raise()
+		c.changed.Raise()
 	}
 	c.timeout, c.known = timeout, true
 }
@@ -94,7 +94,7 @@ func (c *contact) guard(ctx context.Context) {
 		if failed {
 			pause = c.pause()
 		}
-		if sleep(ctx, pause, c.changed); timeout == 0 {
+		if kube.Sleep(ctx, pause, c.changed); timeout == 0 {
 			continue
 		}
 		if failed = c.probe(ctx, true) != nil; failed && c.expired() {
@@ -106,7 +106,7 @@ func (c *contact) guard(ctx context.Context) {
 // await returns true once the API server answers, and false when ctx ends. Meanwhile it withdraws the flows when that is due.
 func (c *contact) await(ctx context.Context) bool {
 	logger := log.FromContext(ctx)
-	for complained, withdrawn := false, false; ctx.Err() == nil; sleep(ctx, c.pause(), nil) {
+	for complained, withdrawn := false, false; ctx.Err() == nil; kube.Sleep(ctx, c.pause(), nil) {
 		c.recall(ctx)
 		// Once the flows are gone there is no hurry, and a slow server gets the time that it needs.
 		err := c.probe(ctx, !withdrawn)

@@ -45,8 +45,8 @@ func (a *agent) publishAll(ctx context.Context, reports <-chan report) {
 		case r := <-reports:
 			if err := p.publish(ctx, r); err != nil && ctx.Err() == nil {
 				log.FromContext(ctx).Error(err, "Cannot write status")
-				sleep(ctx, wait.Jitter(retry, 1), nil)
-				a.changed.raise()
+				kube.Sleep(ctx, wait.Jitter(retry, 1), nil)
+				a.changed.Raise()
 			}
 		}
 	}

@@ -11,9 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,7 +22,6 @@ import (
 	"github.com/pitcrew/pitcrew/internal/chain/settings"
 )
 
-// restMapper knows the agent's few kinds, which spares a thousand nodes the discovery requests.
 func restMapper() meta.RESTMapper {
 	core, svc := corev1.SchemeGroupVersion, svcv1.GroupVersion
 	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{core, svc})
@@ -42,45 +39,18 @@ func restMapper() meta.RESTMapper {
 // watch returns a cache of the node's objects once it is full. Nothing is decided
 // before that, since an object that had not arrived would look deleted.
 func (a *agent) watch(ctx context.Context, background *sync.WaitGroup) (client.Reader, error) {
-	ofService, err := labels.Parse(svcv1.ServiceLabel)
-	if err != nil {
-		return nil, err
-	}
 	onNode := cache.ByObject{Field: fields.OneTermEqualSelector("spec.node", a.Node)}
-	kinds := map[client.Object]cache.ByObject{
-		&svcv1.ServiceChain{}: onNode, &svcv1.ServiceInterface{}: onNode, &svcv1.NodeServiceInterfaces{}: onNode,
-		&corev1.Pod{}:       {Field: fields.OneTermEqualSelector("spec.nodeName", a.Node), Label: ofService, Transform: ports.TrimPod},
-		&corev1.ConfigMap{}: settings.Only(),
-	}
-	objects, err := cache.New(a.config, cache.Options{
-		Scheme: a.client.Scheme(), Mapper: a.client.RESTMapper(), ByObject: kinds, DefaultTransform: cache.TransformStripManagedFields(),
+	objects, err := a.client.Watch(ctx, map[client.Object]cache.ByObject{
+		&svcv1.ServiceChain{}: onNode, &svcv1.ServiceInterface{}: onNode, &svcv1.NodeServiceInterfaces{}: onNode, &corev1.ConfigMap{}: settings.Only(),
+	}, func(kind client.Object, object any) {
+		if _, isSettings := kind.(*corev1.ConfigMap); isSettings {
+			found, _ := object.(*corev1.ConfigMap)
+			a.contact.heard(ctx, found)
+		}
+		a.changed.Raise()
 	})
 	if err != nil {
 		return nil, err
-	}
-	for kind := range kinds {
-		changed := func(object any, deleted bool) {
-			if _, isSettings := kind.(*corev1.ConfigMap); isSettings {
-				found, _ := object.(*corev1.ConfigMap)
-				if deleted {
-					found = nil
-				}
-				a.contact.heard(ctx, found)
-			}
-			a.changed.raise()
-		}
-		informer, err := objects.GetInformer(ctx, kind)
-		if err == nil {
-			// No resync: an event must mean that the API server has spoken.
-			_, err = informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
-				AddFunc:    func(object any) { changed(object, false) },
-				UpdateFunc: func(_, object any) { changed(object, false) },
-				DeleteFunc: func(object any) { changed(object, true) },
-			}, 0)
-		}
-		if err != nil {
-			return nil, err
-		}
 	}
 	background.Go(func() {
 		if err := objects.Start(ctx); err != nil {

@@ -101,7 +101,7 @@ func (r *reconciler) run(ctx context.Context) error {
 		watch(&svcv1.ServiceChain{}, podsBeside, edited),
 		watch(&svcv1.ServiceInterface{}, podsBeside, edited),
 		watch(&svcv1.NodeServiceInterfaces{}, podsBeside, edited),
-		watch(definition(), kube.All(cache, &corev1.PodList{}), predicate.NewPredicateFuncs(definesPools)),
+		watch(kube.PartialCRD(), kube.All(cache, &corev1.PodList{}), predicate.NewPredicateFuncs(definesPools)),
 	); err != nil {
 		return err
 	}

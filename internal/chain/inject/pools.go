@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 )
 
@@ -26,12 +26,6 @@ type poolReader struct {
 	watched sync.Map
 }
 
-func definition() *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	return object
-}
-
 func definesPools(crd client.Object) bool {
 	return strings.HasSuffix(crd.GetName(), "."+nvipam.GroupVersion.Group)
 }
@@ -41,7 +35,7 @@ func (r *poolReader) read(ctx context.Context) (pools []pool, remark string, err
 	for _, kind := range poolKinds {
 		poolType := strings.ToLower(kind)
 		// Asking the cache for a kind that is not served would cost a request every time.
-		err := r.cache.Get(ctx, client.ObjectKey{Name: poolType + "s." + nvipam.GroupVersion.Group}, definition())
+		err := r.cache.Get(ctx, client.ObjectKey{Name: poolType + "s." + nvipam.GroupVersion.Group}, kube.PartialCRD())
 		if apierrors.IsNotFound(err) {
 			remark = ": nv-ipam's CRDs are not installed"
 			continue
@@ -54,8 +48,7 @@ func (r *poolReader) read(ctx context.Context) (pools []pool, remark string, err
 			return nil, "", err
 		}
 		if _, watched := r.watched.LoadOrStore(kind, true); !watched {
-			object := &metav1.PartialObjectMetadata{}
-			object.SetGroupVersionKind(nvipam.GroupVersion.WithKind(kind))
+			object := kube.Partial(nvipam.GroupVersion.WithKind(kind))
 			if err := r.watch(object); err != nil {
 				r.watched.Delete(kind)
 				return nil, "", err

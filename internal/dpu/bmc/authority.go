@@ -141,8 +141,7 @@ func (a *authority) readIssuer(ctx context.Context) (*corev1.Secret, error) {
 // readBundle makes a request only if the ConfigMap has changed. One that does not exist reads as empty.
 func (a *authority) readBundle(ctx context.Context) error {
 	key := client.ObjectKey{Namespace: a.env.Namespace, Name: provisioningv1.CATrustBundleName}
-	cached := &metav1.PartialObjectMetadata{}
-	cached.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	cached := kube.PartialCore("ConfigMap")
 	if err := a.env.Cache.Get(ctx, key, cached); client.IgnoreNotFound(err) != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -86,8 +85,7 @@ func perDeviceSecrets(_ context.Context, object client.Object) (requests []recon
 }
 
 func release(ctx context.Context, env kube.Env, key client.ObjectKey) error {
-	secret := &metav1.PartialObjectMetadata{}
-	secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	secret := kube.PartialCore("Secret")
 	if err := env.Cache.Get(ctx, key, secret); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -209,8 +208,7 @@ func (r reconciler) rebootProblem(ctx context.Context, node *provisioningv1.DPUN
 		reason, message = RebootProblem(node)
 		return reason, message, nil
 	}
-	script := &metav1.PartialObjectMetadata{}
-	script.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	script := kube.PartialCore("ConfigMap")
 	err = r.Cache.Get(ctx, client.ObjectKey{Namespace: node.Namespace, Name: method.Script.Name}, script)
 	if apierrors.IsNotFound(err) {
 		return reasonScriptMissing, fmt.Sprintf("ConfigMap %s, its reboot script, does not exist", method.Script.Name), nil

@@ -153,8 +153,7 @@ func matchingTemplates(configMaps []metav1.PartialObjectMetadata, wanted map[str
 func (c *Checker) configMap(ctx context.Context, namespace, name string) (*corev1.ConfigMap, error) {
 	key := client.ObjectKey{Namespace: namespace, Name: name}
 	c.lookedUp.Store(key, true)
-	current := &metav1.PartialObjectMetadata{}
-	current.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	current := kube.PartialCore("ConfigMap")
 	if err := c.env.Cache.Get(ctx, key, current); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -35,12 +35,6 @@ var dpuSideCRDs = sync.OnceValues(func() ([]*apiextensionsv1.CustomResourceDefin
 	return crds, err
 })
 
-func crdMetadata() *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	return object
-}
-
 // EnsureCRDs installs the definitions that are missing or of another release, and
 // waits until they are served. It makes no request if all are current.
 func (c *Cluster) EnsureCRDs(ctx context.Context) error {
@@ -49,7 +43,7 @@ func (c *Cluster) EnsureCRDs(ctx context.Context) error {
 		return err
 	}
 	for _, crd := range crds {
-		current := crdMetadata()
+		current := kube.PartialCRD()
 		if err := c.Cache.Get(ctx, client.ObjectKey{Name: crd.Name}, current); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func (c *Cluster) AwaitInformer(ctx context.Context, kind client.Object) cache.I
 		default:
 		}
 	}
-	if crds, err := c.Cache.GetInformer(ctx, crdMetadata()); err == nil {
+	if crds, err := c.Cache.GetInformer(ctx, kube.PartialCRD()); err == nil {
 		handle, err := crds.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) { tell() }, UpdateFunc: func(any, any) { tell() }})
 		if err == nil {
 			defer crds.RemoveEventHandler(handle) //nolint:errcheck // It fails only for a handle of another informer.

@@ -7,9 +7,9 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty"
 )
 
@@ -26,8 +26,7 @@ func (a *Applier) EnsureCRDs(ctx context.Context, metadata client.Reader, groups
 		if !slices.Contains(groups, crd.Spec.Group) {
 			continue
 		}
-		existing := &metav1.PartialObjectMetadata{}
-		existing.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+		existing := kube.PartialCRD()
 		err := metadata.Get(ctx, client.ObjectKeyFromObject(crd), existing)
 		if apierrors.IsNotFound(err) || (err == nil && existing.Labels[StackLabel] == a.options.Stack) {
 			_, err = a.Apply(ctx, crd)

@@ -68,7 +68,7 @@ func (t target) readable(ctx context.Context) bool {
 	if t.cache == nil {
 		return false
 	}
-	informer, err := t.cache.GetInformer(ctx, metadataOf("ServiceAccount"), cache.BlockUntilSynced(false))
+	informer, err := t.cache.GetInformer(ctx, kube.PartialCore("ServiceAccount"), cache.BlockUntilSynced(false))
 	return err == nil && informer.HasSynced()
 }
 

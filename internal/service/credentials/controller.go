@@ -161,7 +161,7 @@ func (o *round) provide(ctx context.Context) error {
 		o.quiet, o.again = true, syncDelay
 		return nil
 	}
-	account := metadataOf("ServiceAccount")
+	account := kube.PartialCore("ServiceAccount")
 	if err := t.cache.Get(ctx, accountKey, account); client.IgnoreNotFound(err) != nil {
 		return err
 	} else if err == nil && !mayUse(o.key, account) {

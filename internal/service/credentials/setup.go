@@ -51,12 +51,6 @@ type reconciler struct {
 	sweepPacer kube.Pacer
 }
 
-func metadataOf(kind string) *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
-	return object
-}
-
 // Setup adds the controller.
 func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, clusters *remote.Clusters) error {
 	r := &reconciler{Env: env, clusters: clusters, hostCache: mgr.GetCache(), hostConfig: rest.CopyConfig(mgr.GetConfig())}
@@ -74,7 +68,7 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, clusters *rem
 		For(&svcv1.DPUServiceCredentialRequest{}).
 		WatchesMetadata(&corev1.Secret{}, kube.Map(r.concerned)).
 		WatchesMetadata(&corev1.ServiceAccount{}, kube.Map(r.concerned)).
-		WatchesRawSource(remote.Watch(clusters, metadataOf("ServiceAccount"),
+		WatchesRawSource(remote.Watch(clusters, kube.PartialCore("ServiceAccount"),
 			func(ctx context.Context, _ client.ObjectKey, account *metav1.PartialObjectMetadata) []reconcile.Request {
 				return r.concerned(ctx, account)
 			})).

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -47,12 +48,12 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 	inNamespace := kube.Map(func(ctx context.Context, o client.Object) []reconcile.Request {
 		return kube.Requests(ctx, env.Cache, &svcv1.DPUDeploymentList{}, client.InNamespace(o.GetNamespace()))
 	})
-	byOwner := kube.Map(func(_ context.Context, o client.Object) []reconcile.Request {
+	owner := func(_ context.Context, o client.Object) []reconcile.Request {
 		if namespace, name, ok := strings.Cut(o.GetLabels()[svcv1.OwnedByDPUDeploymentLabel], "_"); ok {
 			return kube.Request(namespace, name)
 		}
 		return nil
-	})
+	}
 	relabelled := kube.Changed(func(old, updated *provisioningv1.DPU) bool {
 		return !maps.Equal(old.Spec.Cluster.NodeLabels, updated.Spec.Cluster.NodeLabels) || !maps.Equal(appliedLabels(old), appliedLabels(updated))
 	})
@@ -60,9 +61,10 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		For(&svcv1.DPUDeployment{}).
 		Watches(&provisioningv1.DPUCluster{}, kube.All(env.Cache, &svcv1.DPUDeploymentList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(&provisioningv1.DPU{}, byOwner, builder.WithPredicates(relabelled))
+		// A pass looks at every DPU.
+		Watches(&provisioningv1.DPU{}, kube.Gathered(time.Second/4, owner), builder.WithPredicates(relabelled))
 	for _, kind := range []client.Object{&svcv1.DPUService{}, &svcv1.DPUServiceInterface{}, &svcv1.DPUServiceChain{}, &provisioningv1.DPUSet{}} {
-		b = b.Watches(kind, byOwner)
+		b = b.Watches(kind, kube.Map(owner))
 	}
 	for _, kind := range []client.Object{
 		&provisioningv1.BFB{}, &provisioningv1.BlueFieldSoftware{}, &provisioningv1.DPUFlavor{}, &provisioningv1.DPUFlavorTemplate{},

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -50,12 +48,6 @@ type copier[P client.Object] struct {
 	watched sync.Map
 }
 
-func crdMetadata() client.Object {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	return object
-}
-
 // noParent is a request that names no parent. It starts the watches of a cluster
 // that has only orphans.
 var noParent = reconcile.Request{}
@@ -77,7 +69,7 @@ func (p *parents[P]) copyTo(ctx context.Context, cluster *remote.Cluster) error 
 		}
 		return err
 	})
-	definitions := source.Kind(cluster.Cache, crdMetadata(), kube.Map(func(ctx context.Context, crd client.Object) []reconcile.Request {
+	definitions := source.Kind[client.Object](cluster.Cache, kube.PartialCRD(), kube.Map(func(ctx context.Context, crd client.Object) []reconcile.Request {
 		for _, kind := range p.kind.Copies {
 			if name, _ := kind.definition(); name == crd.GetName() {
 				return all(ctx)
@@ -173,7 +165,7 @@ func (c *copier[P]) served(ctx context.Context) ([]CopyKind, error) {
 	var kinds []CopyKind
 	for _, kind := range c.kind.Copies {
 		name, _ := kind.definition()
-		if err := c.cluster.Cache.Get(ctx, client.ObjectKey{Name: name}, crdMetadata()); apierrors.IsNotFound(err) {
+		if err := c.cluster.Cache.Get(ctx, client.ObjectKey{Name: name}, kube.PartialCRD()); apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return nil, err

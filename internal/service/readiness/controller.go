@@ -43,7 +43,7 @@ type reconciler struct {
 	unsettled kube.Pacer
 }
 
-// visit is one reconcile of one host. The Node and the HostMaintenance may be nil.
+// visit is one reconcile of one host. The Node and the HostMaintenance may be nil, and only the Node is a copy.
 type visit struct {
 	*reconciler
 	node     *corev1.Node
@@ -180,7 +180,7 @@ func (r *reconciler) observe(ctx context.Context, name string) (*visit, error) {
 	if v.node, err = kube.Find[corev1.Node](ctx, r.Client, "", name); err != nil {
 		return nil, err
 	}
-	if v.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Cache, "", name); err != nil {
+	if v.host, err = kube.Find[maintenancev1.HostMaintenance](ctx, r.Cache, "", name, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	var dpus provisioningv1.DPUList
@@ -198,7 +198,7 @@ func (r *reconciler) observe(ctx context.Context, name string) (*visit, error) {
 		if !isInstalled(c.dpu) {
 			continue
 		}
-		cluster, err := kube.Find[provisioningv1.DPUCluster](ctx, r.Cache, c.dpu.Spec.Cluster.Namespace, c.dpu.Spec.Cluster.Name)
+		cluster, err := kube.Find[provisioningv1.DPUCluster](ctx, r.Cache, c.dpu.Spec.Cluster.Namespace, c.dpu.Spec.Cluster.Name, client.UnsafeDisableDeepCopy)
 		if c.away = cluster == nil || cluster.Status.Phase != provisioningv1.ClusterReady; err == nil && !c.away {
 			c.view, err = r.read(ctx, cluster, c.dpu.Name)
 		}

@@ -42,9 +42,9 @@ type family[S client.Object] struct {
 	settle   func(S)
 	carriers []carrier[S]
 
-	clock   clock.Clock
-	written kube.Pacer
-	faulted kube.Waker
+	clock            clock.Clock
+	written, scanned kube.Pacer
+	faulted          kube.Waker
 
 	mu sync.Mutex
 	// faults says, by node and set, why the last write failed.

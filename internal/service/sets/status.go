@@ -32,6 +32,7 @@ func (f *family[S]) reconcileSet(ctx context.Context, request reconcile.Request)
 	key, set := request.NamespacedName, fanout.Clone(f.set)
 	if err := f.cluster.Client.Get(ctx, key, set); apierrors.IsNotFound(err) {
 		f.written.Forget(key)
+		f.scanned.Forget(key)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -42,6 +43,12 @@ func (f *family[S]) reconcileSet(ctx context.Context, request reconcile.Request)
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 	}
+	if v := f.view(set); v.settled && *v.observed == set.GetGeneration() {
+		if early := f.scanned.Early(key, f.clock.Now(), kube.Moment(int(*v.applied))); early > 0 {
+			return reconcile.Result{RequeueAfter: early}, nil
+		}
+	}
+	defer func() { f.scanned.Mark(key, f.clock.Now()) }()
 	before := fanout.Clone(set)
 	if f.settle != nil && !deleting {
 		f.settle(set)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pitcrew/pitcrew/internal/hardware/ovn"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/vpc/plan"
 )
 
@@ -71,7 +72,7 @@ func (k *keeper) run(ctx context.Context) {
 			}
 			report.Problem, failed = strings.Join(problems, "; "), 0
 			k.publish(ctx, &report)
-			sleep(ctx, k.Reconnect)
+			kube.Sleep(ctx, k.Reconnect, nil)
 		}
 	}
 }
@@ -126,7 +127,7 @@ func (k *keeper) pass(ctx context.Context, conn *ovn.Conn) error {
 	}
 	k.publish(ctx, report)
 	// Much of a pass is the server's time, which ovn-northd needs too.
-	sleep(ctx, max(k.rest, shortestRest, min(time.Since(began), lastRetry)))
+	kube.Sleep(ctx, max(k.rest, shortestRest, min(time.Since(began), lastRetry)), nil)
 	return nil
 }
 

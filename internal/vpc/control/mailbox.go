@@ -1,35 +1,21 @@
 package control
 
 import (
-	"context"
 	"sync/atomic"
-	"time"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // mailbox hands a worker its latest order. Earlier ones that it has not begun are dropped.
 type mailbox[T any] struct {
 	latest atomic.Pointer[T]
 	// rung has a value when there may be something to do.
-	rung chan struct{}
+	rung kube.Signal
 }
 
-func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{rung: make(chan struct{}, 1)} }
+func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{rung: kube.NewSignal()} }
 
 func (m *mailbox[T]) put(order *T) {
 	m.latest.Store(order)
-	m.ring()
-}
-
-func (m *mailbox[T]) ring() {
-	select {
-	case m.rung <- struct{}{}:
-	default:
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	m.rung.Raise()
 }

@@ -8,15 +8,14 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	svcv1 "github.com/pitcrew/pitcrew/api/svc/v1alpha1"
 	vpcv1 "github.com/pitcrew/pitcrew/api/vpc/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/remote"
 	"github.com/pitcrew/pitcrew/internal/kube/thirdparty/nvipam"
 	"github.com/pitcrew/pitcrew/internal/vpc/plan"
@@ -96,9 +95,7 @@ func (s *site) read(ctx context.Context) (plan.Cluster, bool) {
 	}
 	// A cluster may lack nv-ipam. If it has it, pools that are merely not read yet must not pass for none: every node would lose its tunnel.
 	pools := func(w *watched, resource string, into client.ObjectList) error {
-		crd := &metav1.PartialObjectMetadata{}
-		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-		if apierrors.IsNotFound(s.link.Cache.Get(ctx, client.ObjectKey{Name: resource + "." + nvipam.GroupVersion.Group}, crd)) {
+		if apierrors.IsNotFound(s.link.Cache.Get(ctx, client.ObjectKey{Name: resource + "." + nvipam.GroupVersion.Group}, kube.PartialCRD())) {
 			return nil
 		}
 		return list(w, into, client.InNamespace(s.namespace))

@@ -68,7 +68,7 @@ func (s *site) work(ctx context.Context) {
 			continue
 		}
 		log.FromContext(ctx).Error(errs[0], "Cannot write to the DPU cluster", "failures", len(errs))
-		sleep(ctx, delay)
+		kube.Sleep(ctx, delay, nil)
 		delay = min(2*delay, lastRetry)
 		s.wake()
 	}

@@ -14,10 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -31,8 +28,7 @@ import (
 )
 
 const (
-	fieldManager   = "pitcrew-vpc"
-	requestTimeout = 15 * time.Second
+	fieldManager = "pitcrew-vpc"
 	// resync catches what no watch reports: a function's new address, a deleted route, or ovs-vswitchd's end.
 	resync = 30 * time.Second
 	// retry is the pause while anything is amiss.
@@ -53,32 +49,29 @@ type Options struct {
 
 type agent struct {
 	Options
-	client  client.Client
-	changed chan struct{}
+	client  ports.API
+	changed kube.Signal
 }
 
 // Run reconciles until ctx ends. It outlasts any absence of the API server or of Open vSwitch, and traffic goes on after it.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	if problems := validation.IsDNS1123Subdomain(options.Node); len(problems) > 0 {
-		return fmt.Errorf("node name %q: %s", options.Node, problems[0])
+	api, err := ports.NewAPI(config, options.Node, fieldManager, restMapper())
+	if err != nil {
+		return err
 	}
 	if err := ovs.CheckTools(); err != nil {
 		return err
 	}
-	a := &agent{Options: options, changed: make(chan struct{}, 1)}
-	bounded := rest.CopyConfig(config)
-	bounded.Timeout = requestTimeout
-	var err error
-	if a.client, err = client.New(bounded, client.Options{Scheme: kube.NewScheme(), Mapper: restMapper(), FieldOwner: fieldManager}); err != nil {
-		return err
-	}
-	objects, err := a.watch(ctx, config)
+	a := &agent{Options: options, client: api, changed: kube.NewSignal()}
+	objects, err := api.Watch(ctx, map[client.Object]cache.ByObject{
+		&vpcv1.OVNChassis{}: {Field: fields.OneTermEqualSelector("metadata.name", a.Node)},
+	}, func(client.Object, any) { a.changed.Raise() })
 	if err != nil {
 		return err
 	}
 
 	var background sync.WaitGroup
-	background.Go(func() { a.OVS.WatchDatabase(ctx, a.wake) })
+	background.Go(func() { a.OVS.WatchDatabase(ctx, a.changed.Raise) })
 	background.Go(func() { a.serveDHCP(ctx) })
 	background.Go(func() {
 		// Nothing is decided before the cache is full, since a chassis that had not arrived would look deleted.
@@ -93,14 +86,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return nil
 }
 
-func (a *agent) wake() {
-	select {
-	case a.changed <- struct{}{}:
-	default:
-	}
-}
-
-// restMapper knows the agent's few kinds, which spares a thousand nodes the discovery requests.
 func restMapper() meta.RESTMapper {
 	core, chassis := corev1.SchemeGroupVersion, vpcv1.GroupVersion.WithResource("ovnchassis")
 	mapper := meta.NewDefaultRESTMapper(nil)
@@ -110,36 +95,6 @@ func restMapper() meta.RESTMapper {
 	return mapper
 }
 
-// watch prepares a cache of the node's chassis, and of its services' pods.
-func (a *agent) watch(ctx context.Context, config *rest.Config) (cache.Cache, error) {
-	ofService, err := labels.Parse(svcv1.ServiceLabel)
-	if err != nil {
-		return nil, err
-	}
-	kinds := map[client.Object]cache.ByObject{
-		&vpcv1.OVNChassis{}: {Field: fields.OneTermEqualSelector("metadata.name", a.Node)},
-		&corev1.Pod{}:       {Field: fields.OneTermEqualSelector("spec.nodeName", a.Node), Label: ofService, Transform: ports.TrimPod},
-	}
-	objects, err := cache.New(config, cache.Options{
-		Scheme: a.client.Scheme(), Mapper: a.client.RESTMapper(), ByObject: kinds, DefaultTransform: cache.TransformStripManagedFields(),
-	})
-	if err != nil {
-		return nil, err
-	}
-	for kind := range kinds {
-		informer, err := objects.GetInformer(ctx, kind)
-		if err == nil {
-			_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-				AddFunc: func(any) { a.wake() }, UpdateFunc: func(_, _ any) { a.wake() }, DeleteFunc: func(any) { a.wake() },
-			})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
-}
-
 func (a *agent) serve(ctx context.Context, objects client.Reader) {
 	for lastErr := ""; ctx.Err() == nil; {
 		pause, err := a.pass(ctx, objects)
@@ -147,11 +102,7 @@ func (a *agent) serve(ctx context.Context, objects client.Reader) {
 			log.FromContext(ctx).Error(err, "The switch is not as its OVNChassis says")
 		}
 		lastErr = fmt.Sprint(err)
-		select {
-		case <-ctx.Done():
-		case <-a.changed:
-		case <-time.After(pause):
-		}
+		kube.Sleep(ctx, pause, a.changed)
 	}
 }
 

@@ -239,11 +239,11 @@ func (b *builder) addWayOut() {
 func (b *builder) guardTunnels() {
 	var gateways []netip.Prefix
 	for _, n := range b.vpc.members {
-		if g := n.wanted.Gateway; g != nil && !slices.Contains(gateways, prefix(g.Address).Masked()) {
+		if g := n.wanted.Gateway; g != nil {
 			gateways = append(gateways, prefix(g.Address).Masked())
 		}
 	}
-	guarded := map[[2]string]bool{}
+	guarded, shared := map[[2]string]bool{}, map[netip.Prefix]bool{}
 	for _, n := range b.vpc.members {
 		t := n.wanted.Tunnel
 		if t == nil {
@@ -251,7 +251,10 @@ func (b *builder) guardTunnels() {
 		}
 		pool := cmp.Or(n.cluster.pool(b.vpc.class.parameters.TunnelPool).whole, prefix(t.Address).Masked())
 		match := "ip4.dst == " + pool.String()
-		if slices.ContainsFunc(gateways, pool.Overlaps) {
+		if _, known := shared[pool]; !known {
+			shared[pool] = slices.ContainsFunc(gateways, pool.Overlaps)
+		}
+		if shared[pool] {
 			match += " && udp.dst == 6081"
 		}
 		// Each cluster has rows of its own, which stay while it cannot be read.
