@@ -118,7 +118,7 @@ func (p *pass) run(ctx context.Context) error {
 		p.applied = p.apply(ctx)
 	}
 	plans := p.planNodes(ctx)
-	// The status goes first, since it alone remembers when an upgrade began.
+	// The status goes first, since after a stop it alone remembers when the upgrade began.
 	if err := p.report(ctx, plans); err != nil {
 		return err
 	}

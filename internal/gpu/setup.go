@@ -47,7 +47,7 @@ const (
 	stack = "gpu"
 	// workers keeps one DeviceConfig's installation from making another's change miss its stop.
 	workers = 32
-	// batch gathers the events of many hosts into one pass over them all.
+	// batch is the least time that gathers the events of many hosts into one pass over them all.
 	batch = 30 * time.Millisecond
 	// maxBackoff bounds the wait after a failed pass, since hosts may be down for it.
 	maxBackoff = 30 * time.Second
@@ -101,7 +101,7 @@ func (r *reconciler) events() handler.EventHandler {
 		}
 		for i := range configs.Items {
 			if config := &configs.Items[i]; slices.ContainsFunc(objects, func(o client.Object) bool { return concerns(config, o) }) {
-				q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(config)}, batch)
+				q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(config)}, max(batch, kube.Moment(len(config.Status.NodeModuleStatus))))
 			}
 		}
 	}

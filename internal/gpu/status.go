@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/gpu/operand"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
-
-// statusInterval spaces out the writes that only show progress. The status has an entry for every Node.
-const statusInterval = time.Second
 
 func (p *pass) conditions(status *gpuv1.DeviceConfigStatus) kube.Conditions {
 	return kube.Conditions{List: &status.Conditions, Generation: p.config.Generation, Now: p.now}
@@ -45,13 +44,31 @@ func (p *pass) report(ctx context.Context, plans []nodePlan) error {
 	if slices.Equal(old.Conditions, status.Conditions) && maps.Equal(old.NodeModuleStatus, status.NodeModuleStatus) && counts(old) == counts(&status) {
 		return nil
 	}
-	if delay := p.written.Early(p.key, p.now, statusInterval); delay > 0 && onlyProgress(old, &status) {
+	// The status has an entry for every Node.
+	interval, mayWait := kube.PerFleet(len(plans)), onlyProgress(old, &status, plans)
+	if delay := p.written.Early(p.key, p.now, interval); delay > 0 && mayWait {
 		p.comeBackIn(delay)
 		return nil
 	}
 	p.written.Mark(p.key, p.now)
 	p.config.Status = status
-	return p.Client.Status().Update(ctx, p.config)
+	err := p.Client.Status().Update(kube.For(ctx, p.firstStopped(plans)), p.config)
+	if err == nil || !mayWait || apierrors.IsConflict(err) {
+		return err
+	}
+	log.FromContext(ctx).Error(err, "Cannot report progress") // That is no reason to keep a host down.
+	p.comeBackIn(interval)
+	return nil
+}
+
+// firstStopped returns a host that is down and waits for this pass, or nil.
+func (p *pass) firstStopped(plans []nodePlan) *maintenancev1.HostMaintenance {
+	for i := range plans {
+		if host := p.maintenances[plans[i].node.Name]; plans[i].Change != nil && host != nil && host.InStop(plans[i].Change.Name) {
+			return host
+		}
+	}
+	return nil
 }
 
 func counts(s *gpuv1.DeviceConfigStatus) [4]gpuv1.DeploymentStatus {
@@ -59,12 +76,18 @@ func counts(s *gpuv1.DeviceConfigStatus) [4]gpuv1.DeploymentStatus {
 }
 
 // onlyProgress reports whether a change of status is one that nobody acts on, and that can be worked out again.
-func onlyProgress(old, updated *gpuv1.DeviceConfigStatus) bool {
+func onlyProgress(old, updated *gpuv1.DeviceConfigStatus, plans []nodePlan) bool {
+	for i := range plans {
+		// The stop says when an upgrade began, and may end as soon as the change does.
+		plan := &plans[i]
+		ending := plan.Change == nil || plan.Change.State == maintenancev1.ChangeConfirmed
+		if ending && plan.Status.UpgradeStartTime != old.NodeModuleStatus[plan.node.Name].UpgradeStartTime {
+			return false
+		}
+	}
 	return slices.EqualFunc(old.Conditions, updated.Conditions, func(a, b metav1.Condition) bool {
 		return a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
-	}) && maps.EqualFunc(old.NodeModuleStatus, updated.NodeModuleStatus, func(a, b gpuv1.ModuleStatus) bool {
-		return a.UpgradeStartTime == b.UpgradeStartTime
-	})
+	}) && maps.EqualFunc(old.NodeModuleStatus, updated.NodeModuleStatus, func(_, _ gpuv1.ModuleStatus) bool { return true })
 }
 
 // count fills in the figures of the components that exist, whether or not the spec is refused.
