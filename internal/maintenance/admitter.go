@@ -3,6 +3,7 @@ package maintenance
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -148,15 +149,22 @@ func (a *admitter) catchUp(ctx context.Context, cached []maintenancev1.HostMaint
 			}
 		}
 	}
+	absent := maps.Clone(a.floor)
 	for i := range cached {
+		delete(absent, cached[i].Name)
 		if order, err := resourceversion.CompareResourceVersion(cached[i].ResourceVersion, a.floor[cached[i].Name]); err == nil && order >= 0 {
 			delete(a.floor, cached[i].Name)
 		}
 	}
-	if a.caughtUp = len(a.floor) == 0; !a.caughtUp {
-		// Read again: a host that has been deleted since would never appear.
-		a.floor = nil
+	// A host that has been deleted since would never appear.
+	for name := range absent {
+		if live, err := kube.Find[maintenancev1.HostMaintenance](ctx, a.Direct, "", name); err != nil {
+			return fmt.Errorf("reading the open stops: %w", err)
+		} else if live == nil {
+			delete(a.floor, name)
+		}
 	}
+	a.caughtUp = len(a.floor) == 0
 	return nil
 }
 
@@ -243,11 +251,4 @@ func (a *admitter) publish(hosts []maintenancev1.HostMaintenance, verdicts map[s
 	for _, name := range changed {
 		a.wake(name)
 	}
-}
-
-// sharedReader gets the cache's own objects, which must not be modified.
-type sharedReader struct{ client.Reader }
-
-func (s sharedReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-	return s.Reader.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
 }

@@ -180,9 +180,14 @@ func (v *visit) messageDelay(before *maintenancev1.HostMaintenance) time.Duratio
 		stop.Reboot.Requested, interval = v.host.Status.Stop.Reboot.Requested, longInterval
 	}
 	for _, m := range members(v.host, maintenancev1.StepConfirmed) {
-		if was := reworded.ChangeStatus(m.Name); was != nil && was.Step == maintenancev1.StepStaged {
-			was.Step, reworded.ObservedGeneration, interval = maintenancev1.StepConfirmed, v.host.Generation, longInterval
+		was := reworded.ChangeStatus(m.Name)
+		if was == nil || (was.Step != maintenancev1.StepStaged && was.Step != maintenancev1.StepVerify) {
+			continue
 		}
+		if was.Step == maintenancev1.StepStaged {
+			interval = longInterval
+		}
+		was.Step, reworded.ObservedGeneration = maintenancev1.StepConfirmed, v.host.Generation
 	}
 	if !equality.Semantic.DeepEqual(*reworded, v.host.Status) {
 		return 0

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
@@ -140,4 +141,11 @@ func footprintOf(host *maintenancev1.HostMaintenance) (f footprint, quiet bool) 
 		f.places += max(1, len(held.Changes))
 	}
 	return f, true
+}
+
+// sharedReader gets the cache's own objects, which must not be modified.
+type sharedReader struct{ client.Reader }
+
+func (s sharedReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	return s.Reader.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
 }

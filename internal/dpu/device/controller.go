@@ -13,13 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	operatorv1 "github.com/pitcrew/pitcrew/api/operator/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
 	"github.com/pitcrew/pitcrew/internal/dpu/bmc"
@@ -65,10 +65,13 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 	r := &reconciler{Env: env, access: access, firmware: firmware, trackers: map[client.ObjectKey]*tracker{}}
 	access.OnDoubt(r.doubt)
 
+	// A card that is read while its host is still down gives its DPU the new versions at no further write.
+	queue := kube.PerHost(kube.DeviceStopped(ctx, env.Cache))
+	queue.MaxConcurrentReconciles = workers
 	everyDevice := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
 	err = builder.ControllerManagedBy(mgr).Named("dpudevice").
 		For(&provisioningv1.DPUDevice{}).
-		Watches(&provisioningv1.DPUNode{}, handler.EnqueueRequestsFromMapFunc(devicesOfNode), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&provisioningv1.DPUNode{}, kube.Map(kube.DevicesOfNode), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&provisioningv1.DPU{}, handler.EnqueueRequestsFromMapFunc(deviceOfDPU), builder.WithPredicates(kube.Changed(func(old, updated *provisioningv1.DPU) bool {
 			return isReady(old) != isReady(updated) || isInstalling(old) != isInstalling(updated)
 		}))).
@@ -79,21 +82,12 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, access *bmc.A
 		WatchesMetadata(&corev1.Secret{}, everyDevice, builder.WithPredicates(r.isAuthority(ctx))).
 		WatchesMetadata(&corev1.ConfigMap{}, everyDevice, builder.WithPredicates(r.isAuthority(ctx))).
 		WatchesRawSource(&r.visits).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		WithOptions(queue).
 		Complete(kube.Quietly(r))
 	if err != nil {
 		return err
 	}
 	return setupRelease(mgr, env)
-}
-
-func devicesOfNode(_ context.Context, object client.Object) (requests []reconcile.Request) {
-	if node, ok := object.(*provisioningv1.DPUNode); ok {
-		for _, device := range node.Spec.DPUs {
-			requests = append(requests, kube.Request(node.Namespace, device.Name)...)
-		}
-	}
-	return requests
 }
 
 func deviceOfDPU(_ context.Context, object client.Object) []reconcile.Request {
@@ -163,7 +157,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		sec.setConditions(updated, t.secured, v, now)
 		v.vouchUsed = t.last != nil && t.last.secured != nil && t.last.target.vouched != ""
 	}
-	if err := r.publish(ctx, device, updated, v, around); err != nil {
+	host, err := kube.Find[maintenancev1.HostMaintenance](ctx, r.Cache, "", around.node, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := r.publish(kube.For(ctx, host), device, updated, v, around); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	return reconcile.Result{RequeueAfter: r.schedule(ctx, t, updated, v, sec, now)}, nil

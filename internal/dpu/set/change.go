@@ -32,6 +32,10 @@ func (m *member) report(ctx context.Context) error {
 		// The HostMaintenance has been made anew, and would take the reboot for one that is still to come.
 		change.Reboot, change.ObservedReboots = maintenancev1.RebootNone, 0
 	}
+	if change.State == maintenancev1.ChangePending && m.host != nil && m.host.HasTurn(m.changeName, change.Revision) {
+		// The stop holds its places, so the limits can wait for the next report.
+		change.Limits = m.current().Limits
+	}
 	if change.State == maintenancev1.ChangeConfirmed && m.preparing() == "" {
 		// A DPU at rest registers nothing, and what it has registered does not follow later edits.
 		if current := m.current(); current == nil || (current.State == change.State && current.Revision == change.Revision) {

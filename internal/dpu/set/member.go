@@ -3,6 +3,7 @@ package set
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,7 @@ type member struct {
 	*members
 	changeName string
 	settings   kube.Settings
+	// device and node are the cache's own.
 	device     *provisioningv1.DPUDevice
 	node       *provisioningv1.DPUNode
 	dpu        *provisioningv1.DPU
@@ -73,14 +75,14 @@ func (r *members) observe(ctx context.Context, key client.ObjectKey) (*member, e
 		return nil, err
 	}
 	m.settings = kube.SettingsOf(config)
-	if m.device, err = kube.Find[provisioningv1.DPUDevice](ctx, r.Cache, key.Namespace, key.Name); err != nil {
+	if m.device, err = kube.Find[provisioningv1.DPUDevice](ctx, r.Cache, key.Namespace, key.Name, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	names := kube.Requests(ctx, r.Cache, &provisioningv1.DPUList{}, client.InNamespace(key.Namespace), client.MatchingFields{kube.IndexDPUByDevice: key.Name})
 	var hostName string
 	if m.device != nil {
 		hostName = m.device.Labels[provisioningv1.DPUNodeNameLabel]
-		if m.node, err = kube.Find[provisioningv1.DPUNode](ctx, r.Cache, key.Namespace, hostName); err != nil {
+		if m.node, err = kube.Find[provisioningv1.DPUNode](ctx, r.Cache, key.Namespace, hostName, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
 		// The index may not have a DPU that was created a moment ago.
@@ -221,7 +223,9 @@ func (m *member) update(ctx context.Context) error {
 }
 
 func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, outdated *provisioningv1.DPUOutdated) error {
-	dpu, before := m.dpu, m.dpu.DeepCopy()
+	// This runs for each event of a card, so it copies only what it may change.
+	dpu, before := m.dpu, new(*m.dpu)
+	dpu.Labels, dpu.Annotations = maps.Clone(dpu.Labels), maps.Clone(dpu.Annotations)
 	if outdated != nil {
 		// These say what is on the card.
 		for _, key := range []string{
@@ -243,7 +247,8 @@ func (m *member) updateInPlace(ctx context.Context, wanted *provisioningv1.DPU, 
 		return err
 	}
 
-	before = dpu.DeepCopy()
+	before = new(*dpu)
+	dpu.Status.Conditions = slices.Clone(dpu.Status.Conditions)
 	if outdated != nil {
 		outdated.TimeStamp = kube.Seconds(m.Clock.Now())
 		if was := dpu.Status.Outdated; was != nil && was.Reason == outdated.Reason {

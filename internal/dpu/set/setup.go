@@ -49,16 +49,12 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 	renderings, waker := lru.New(keptRenderings), &kube.Waker{}
 	devices := kube.All(env.Cache, &provisioningv1.DPUDeviceList{})
 	err = builder.ControllerManagedBy(mgr).Named("dpuset-member").
-		WithOptions(kube.PerHost(func(request reconcile.Request) bool {
-			var device provisioningv1.DPUDevice
-			return env.Cache.Get(ctx, request.NamespacedName, &device, client.UnsafeDisableDeepCopy) == nil &&
-				kube.Stopped(ctx, env.Cache, device.Labels[provisioningv1.DPUNodeNameLabel])
-		})).
+		WithOptions(kube.PerHost(kube.DeviceStopped(ctx, env.Cache))).
 		For(&provisioningv1.DPUDevice{}).
 		Watches(&provisioningv1.DPU{}, kube.Map(func(_ context.Context, dpu *provisioningv1.DPU) []reconcile.Request {
 			return kube.Request(dpu.Namespace, dpu.Spec.DPUDeviceName)
 		})).
-		Watches(&provisioningv1.DPUNode{}, kube.Map(devicesOfNode), builder.WithPredicates(kube.Changed(node.Changed))).
+		Watches(&provisioningv1.DPUNode{}, kube.Map(kube.DevicesOfNode), builder.WithPredicates(kube.Changed(node.Changed))).
 		Watches(&maintenancev1.HostMaintenance{}, kube.Map(devicesOfHost), builder.WithPredicates(kube.Changed(concernsRequestors))).
 		Watches(&provisioningv1.DPUSet{}, devices, builder.WithPredicates(kube.Changed(concernsMembers))).
 		Watches(&provisioningv1.DPUSet{}, kube.Map(func(ctx context.Context, set *provisioningv1.DPUSet) []reconcile.Request {
@@ -99,14 +95,6 @@ func Setup(ctx context.Context, mgr manager.Manager, env kube.Env, checker *pref
 			return kube.RequestorRequests(o, setKind)
 		})).
 		Complete(kube.Quietly(&summaries{Env: env, renderings: renderings}))
-}
-
-func devicesOfNode(_ context.Context, dpuNode *provisioningv1.DPUNode) []reconcile.Request {
-	var requests []reconcile.Request
-	for _, device := range dpuNode.Spec.DPUs {
-		requests = append(requests, kube.Request(dpuNode.Namespace, device.Name)...)
-	}
-	return requests
 }
 
 func devicesOfHost(_ context.Context, host *maintenancev1.HostMaintenance) []reconcile.Request {

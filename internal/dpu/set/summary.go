@@ -92,8 +92,9 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 // summaryInterval spaces the passes over a set's DPUs while they are changing. It shrinks with the work
 // that is left, since whoever waits for the set wants to hear promptly that it is Ready, or was edited.
 func summaryInterval(set *provisioningv1.DPUSet) time.Duration {
-	left := 0
+	left, total := 0, 0
 	for phase, count := range set.Status.DPUStatistics {
+		total += int(count)
 		if phase != provisioningv1.DPUReady && phase != provisioningv1.DPUNodeEffectRemoval {
 			left += int(count)
 		}
@@ -102,7 +103,7 @@ func summaryInterval(set *provisioningv1.DPUSet) time.Duration {
 	case set.Status.ObservedGeneration != set.Generation:
 		return time.Second
 	case left == 0 && set.Status.DPUStatistics[provisioningv1.DPUNodeEffectRemoval] > 0:
-		return time.Second / 5
+		return max(time.Second/5, kube.Moment(total))
 	}
 	return kube.PerFleet(left)
 }
