@@ -69,7 +69,7 @@ type Options struct {
 	// MaxUnavailable is maxUnavailableDPUNodes in the manifests. Zero leaves the shipped default.
 	MaxUnavailable int
 
-	// Roomy gives the API servers the memory for tens of thousands of objects. More than 1,000 hosts imply it.
+	// Roomy gives the API servers the memory for tens of thousands of objects. More than 100 hosts imply it.
 	Roomy bool
 	// APIServerArgs are further flags for the management cluster's API server.
 	APIServerArgs []string
@@ -95,7 +95,7 @@ type Options struct {
 func (o *Options) complete() error {
 	o.Hosts, o.Racks, o.DPUsPerHost = cmp.Or(o.Hosts, DefaultHosts), cmp.Or(o.Racks, DefaultRacks), cmp.Or(o.DPUsPerHost, 1)
 	o.HardwareTime, o.DPUClusters = cmp.Or(o.HardwareTime, DefaultHardwareTime), max(o.DPUClusters, 1)
-	o.Roomy = o.Roomy || o.Hosts > 1000
+	o.Roomy = o.Roomy || o.Hosts > 100
 	if err := o.Validate(); err != nil {
 		return err
 	}

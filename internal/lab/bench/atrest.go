@@ -77,7 +77,7 @@ func installServices(ctx context.Context, r *run) error {
 		return err
 	}
 	// The DPUs' own reports may follow those of the services.
-	return retry(ctx, time.Second, func() error { return checkServices(ctx, r) })
+	return retry(ctx, kube.PerFleet(r.hosts), func() error { return checkServices(ctx, r) })
 }
 
 // checkServices fails unless every card has a Ready and operational DPU, a running pod and a Ready chain.

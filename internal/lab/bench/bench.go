@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -84,6 +85,10 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Result, error) {
 		return Result{}, fmt.Errorf("there are 1 to %d unrelated pods, not %d", maxPods, options.Pods)
 	}
 	options.ImageMiB, options.Pods = cmp.Or(options.ImageMiB, DefaultImageMiB), cmp.Or(options.Pods, DefaultPods)
+	if os.Getenv("GOGC") == "" {
+		// The simulators share their cores with what is measured, so they trade memory for CPU time.
+		defer debug.SetGCPercent(debug.SetGCPercent(300))
+	}
 	if s.configure != nil {
 		s.configure(&options.Lab)
 	}

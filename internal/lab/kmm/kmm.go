@@ -92,7 +92,11 @@ func New(config *rest.Config, options Options) (*Operator, error) {
 		options: options, manager: mgr, client: mgr.GetClient(), direct: mgr.GetAPIReader(),
 		hosts: map[string]Host{}, builds: map[string]time.Time{}, built: map[string]bool{}, held: map[client.ObjectKey]bool{},
 	}
-	everyNode, everyModule := kube.All(mgr.GetCache(), &corev1.NodeList{}), kube.All(mgr.GetCache(), &kmmapi.ModuleList{})
+	everyNode := kube.All(mgr.GetCache(), &corev1.NodeList{})
+	// A Module's counts take a pass over every Node.
+	everyModule := kube.Gathered(time.Second/2, func(ctx context.Context, _ client.Object) []reconcile.Request {
+		return kube.Requests(ctx, mgr.GetCache(), &kmmapi.ModuleList{})
+	})
 	return o, errors.Join(
 		builder.ControllerManagedBy(mgr).Named("kmm-node").WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 			For(&corev1.Node{}).
