@@ -28,16 +28,14 @@ type informer struct {
 
 func (i *informer) GetIndexer() toolscache.Indexer { return i.indexer }
 
-// startTogether is enough for all of a manager's controllers to make their queues.
-const startTogether = 50 * time.Millisecond
+// startTogether waits, once in a process, for long enough that all of a new leader's controllers make their queues.
+var startTogether = sync.OnceFunc(func() { time.Sleep(50 * time.Millisecond) })
 
 // AddEventHandlerWithOptions is how a starting controller subscribes. Hearing of a large fleet keeps the cores busy,
 // so it lets the other controllers start first. Each queue has a ticker for its metrics, and fifty that do not tick
 // together take most of the CPU time of a manager at rest.
 func (i *informer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
-	if i.HasSynced() {
-		time.Sleep(startTogether)
-	}
+	startTogether()
 	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
 }
 

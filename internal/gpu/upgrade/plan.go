@@ -142,8 +142,14 @@ func (r *Rollout) awaitsReadBack(h Host) bool {
 		return false
 	}
 	stop := h.Maintenance.Status.Stop
-	again := stop != nil && stop.Reboot != nil && !stop.Reboot.Finished && h.Maintenance.InStop(change.Name)
+	again := stop != nil && stop.Reboot != nil && h.Maintenance.InStop(change.Name) && (!stop.Reboot.Finished || r.loadedBefore(h, stop.Reboot))
 	return change.State == maintenancev1.ChangeStaged || (change.State == maintenancev1.ChangeConfirmed && again)
+}
+
+// loadedBefore reports whether KMM last loaded the driver in the boot that a reboot ended.
+func (r *Rollout) loadedBefore(h Host, reboot *maintenancev1.Reboot) bool {
+	loaded := h.Modules.Loaded(client.ObjectKeyFromObject(r.Module))
+	return loaded != nil && loaded.BootID != "" && loaded.BootID == reboot.BootID
 }
 
 func (r *Rollout) hasLabel(h Host) bool {

@@ -90,6 +90,11 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 	assert.Equal(t, maintenancev1.ChangeStaged, change.State)
 	assert.Less(t, change.ObservedReboots, status.Reboots, "it must not ask for a third")
 
+	status.Stop.Reboot.Finished = true
+	assert.Equal(t, maintenancev1.ChangeStaged, r.plan(h).Change.State, "the whole reboot passed unseen")
+	status.Stop.Reboot.BootID = "earlier"
+	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State, "it has been loaded since")
+
 	h.Maintenance.Spec.Changes[0], status.Stop = *change, nil
 	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State, "a report that came too late gets no stop of its own")
 }

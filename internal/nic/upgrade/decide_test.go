@@ -133,6 +133,8 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 		status.State.Running.StartedAt = metav1.NewTime(noon.Add(time.Hour))
 		assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
+		status.Ready = false
+		assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State, "a playbook that runs after the reboot may disturb it")
 	}
 }
 
