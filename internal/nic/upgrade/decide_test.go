@@ -125,11 +125,12 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 		status := s.run("new")
 		require.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
 		s.answer(maintenancev1.StepConfirmed)
-		s.Host.Status.Stop.Reboot = &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute))), Finished: finished}
+		reboot := &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute))), Finished: finished}
+		s.Host.Status.Stop.Reboot = reboot
 		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 
 		s.answer(maintenancev1.StepVerify)
-		s.Host.Status.Stop.Reboot.Finished = true
+		s.Host.Status.Stop.Reboot, reboot.Finished = reboot, true
 		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 		status.State.Running.StartedAt = metav1.NewTime(noon.Add(time.Hour))
 		assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
