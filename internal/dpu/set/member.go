@@ -36,10 +36,10 @@ type member struct {
 	changeName string
 	settings   kube.Settings
 	// device and node are the cache's own.
-	device     *provisioningv1.DPUDevice
-	node       *provisioningv1.DPUNode
-	dpu        *provisioningv1.DPU
-	host       *maintenancev1.HostMaintenance
+	device *provisioningv1.DPUDevice
+	node   *provisioningv1.DPUNode
+	dpu    *provisioningv1.DPU
+	host   *maintenancev1.HostMaintenance
 	// owner is the DPU's set, and claimants are the sets that select the device, oldest first.
 	owner     *provisioningv1.DPUSet
 	claimants []*provisioningv1.DPUSet
