@@ -138,7 +138,8 @@ func (p *pass) deleting() bool { return p.config.DeletionTimestamp != nil }
 
 func (p *pass) comeBackIn(d time.Duration) { p.again = kube.Sooner(p.again, d) }
 
-// observe reads all that a pass needs, as of this process's latest writes.
+// observe reads all that a pass needs. The cache has what earlier passes wrote to hosts, since act waits for that.
+// A list through the client would also wait for every other controller's writes, down to the least urgent.
 func (p *pass) observe(ctx context.Context) error {
 	var (
 		configs      gpuv1.DeviceConfigList
@@ -150,8 +151,8 @@ func (p *pass) observe(ctx context.Context) error {
 	err := errors.Join(
 		p.findOperators(ctx),
 		p.Client.List(ctx, &configs, client.UnsafeDisableDeepCopy),
-		p.Client.List(ctx, &maintenances, client.UnsafeDisableDeepCopy),
-		p.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
+		p.Cache.List(ctx, &maintenances, client.UnsafeDisableDeepCopy),
+		p.Cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
 		p.applier.List(ctx, &workers, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy),
 	)
 	if err == nil && p.hasKMM {

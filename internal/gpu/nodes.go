@@ -227,7 +227,8 @@ func (p *pass) act(ctx context.Context, plans []nodePlan) error {
 				continue
 			}
 			group.Go(func() error {
-				err := p.actOn(kube.For(ctx, p.maintenances[plan.node.Name]), plan)
+				name := plan.node.Name
+				err := errors.Join(p.actOn(kube.For(ctx, p.maintenances[name]), plan), p.awaitCache(ctx, name))
 				mu.Lock()
 				defer mu.Unlock()
 				errs = append(errs, err)
@@ -239,10 +240,14 @@ func (p *pass) act(ctx context.Context, plans []nodePlan) error {
 	// Their Nodes have been deleted.
 	for name := range orphans {
 		if p.registered(name) != nil {
-			errs = append(errs, kube.WithdrawChange(ctx, p.Client, name, upgrade.ChangeName(p.config)))
+			errs = append(errs, kube.WithdrawChange(ctx, p.Client, name, upgrade.ChangeName(p.config)), p.awaitCache(ctx, name))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (p *pass) awaitCache(ctx context.Context, host string) error {
+	return errors.Join(kube.AwaitCache[maintenancev1.HostMaintenance](ctx, p.Client, "", host), kube.AwaitCache[corev1.Node](ctx, p.Client, "", host))
 }
 
 func (p *pass) idle(plan *nodePlan) bool {

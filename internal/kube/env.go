@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -45,7 +44,7 @@ type Env struct {
 	// caches every object of that kind: keep it to our own kinds, Nodes and our Jobs.
 	Client client.Client
 	// Cache reads without that wait. Use it for lists on hot paths and in event
-	// handlers, where a list through Client would wait for every write of the kind.
+	// handlers, where a list through Client would wait for every write of the kind: see FindEach.
 	Cache client.Reader
 	// Direct goes to the API server, for Secrets, ConfigMaps, RBAC and other
 	// kinds that are not cached.
@@ -125,20 +124,4 @@ func NewEnv(mgr manager.Manager, namespace string) (Env, error) {
 // OperatorConfig returns the DPFOperatorConfig, or nil if there is none. It is the cache's own, and must not be modified.
 func (e Env) OperatorConfig(ctx context.Context) (*operatorv1.DPFOperatorConfig, error) {
 	return Find[operatorv1.DPFOperatorConfig](ctx, e.Cache, e.Namespace, operatorv1.ConfigName, client.UnsafeDisableDeepCopy)
-}
-
-// Find returns the named object, or nil if there is none.
-func Find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string, options ...client.GetOption) (P, error) {
-	object := P(new(T))
-	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object, options...)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return object, nil
 }

@@ -77,7 +77,7 @@ func (v *visit) raiseSignals(ctx context.Context) (map[string]*signal, error) {
 			return nil, err
 		}
 		if before == nil {
-			err = v.Client.Create(ctx, s)
+			err = v.createSignal(ctx, s)
 		} else {
 			err = kube.Patch(ctx, v.Client, before, s)
 		}
@@ -87,6 +87,14 @@ func (v *visit) raiseSignals(ctx context.Context) (map[string]*signal, error) {
 		raised[name] = s
 	}
 	return raised, nil
+}
+
+// createSignal returns once the cache has the signal, so that no later look for the host's signals misses it.
+func (v *visit) createSignal(ctx context.Context, s *signal) error {
+	if err := v.Client.Create(ctx, s); err != nil {
+		return err
+	}
+	return kube.AwaitCache[signal](ctx, v.Client, s.Namespace, s.Name)
 }
 
 // fillSignal adds each thing once, so that what others have removed stays removed.
@@ -179,10 +187,8 @@ func markApplied(ctx context.Context, c client.Client, s *signal, stop *maintena
 }
 
 // signals returns every DPUNodeMaintenance of the host, whoever made it.
-func (v *visit) signals(ctx context.Context) ([]signal, error) {
-	var list provisioningv1.DPUNodeMaintenanceList
-	err := v.Client.List(ctx, &list, client.MatchingFields{indexByHost: v.host.Name})
-	return list.Items, err
+func (v *visit) signals(ctx context.Context) ([]*signal, error) {
+	return kube.FindEach[signal](ctx, v.Env, &provisioningv1.DPUNodeMaintenanceList{}, client.MatchingFields{indexByHost: v.host.Name})
 }
 
 // otherRequestors takes our own requestors off the signals that others are still on, and names those others.
@@ -192,8 +198,7 @@ func (v *visit) otherRequestors(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var lines []string
-	for i := range signals {
-		s := &signals[i]
+	for _, s := range signals {
 		before, own := s.DeepCopy(), ownRequestors(s)
 		s.Spec.Requestor = slices.DeleteFunc(s.Spec.Requestor, func(name string) bool { return slices.Contains(own, name) })
 		if len(s.Spec.Requestor) == 0 || !isApplied(s) {
@@ -218,8 +223,8 @@ func (v *visit) removeSignals(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i := range signals {
-		if s := &signals[i]; isManaged(s) {
+	for _, s := range signals {
+		if isManaged(s) {
 			if err := v.Client.Delete(ctx, s); client.IgnoreNotFound(err) != nil {
 				return err
 			}

@@ -36,12 +36,12 @@ func (v *visit) releaseHolds(ctx context.Context) error {
 	if !isHeld(v.host) {
 		return nil
 	}
-	var signals provisioningv1.DPUNodeMaintenanceList
-	if err := v.Client.List(ctx, &signals, client.MatchingFields{indexByHost: v.host.Name}); err != nil {
+	signals, err := kube.FindEach[provisioningv1.DPUNodeMaintenance](ctx, v.Env, &provisioningv1.DPUNodeMaintenanceList{}, client.MatchingFields{indexByHost: v.host.Name})
+	if err != nil {
 		return err
 	}
-	for i := range signals.Items {
-		if err := v.release(ctx, &signals.Items[i]); err != nil {
+	for _, signal := range signals {
+		if err := v.release(ctx, signal); err != nil {
 			return err
 		}
 	}
