@@ -213,13 +213,15 @@ func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
 	case d.pod != nil && givenUp(d.pod):
 		d.report(maintenancev1.ChangeFailed, fmt.Sprintf("pod %s has restarted more than %d times without loading the driver", d.pod.Name, maxRestarts))
 	case made:
-		if reboot := d.host.Status.Stop.Reboot; reboot != nil && (!reboot.Finished || d.startedBefore(reboot)) {
+		unseen := d.is(maintenancev1.ChangeConfirmed) && d.Change.ObservedReboots < d.host.Status.Reboots
+		if reboot := d.host.Status.Stop.Reboot; reboot != nil && (!reboot.Finished || unseen) {
 			d.Change.State = maintenancev1.ChangeStaged // Even if it was confirmed before this reboot.
 		} else if answer.Step == maintenancev1.StepVerify && d.verified() {
-			d.Change.State = maintenancev1.ChangeConfirmed
+			d.Change.State, d.Change.ObservedReboots = maintenancev1.ChangeConfirmed, d.host.Status.Reboots
 		}
 	case turn && d.alone() && d.verified():
 		d.report(maintenancev1.ChangeConfirmed, "")
+		d.Change.ObservedReboots = d.host.Status.Reboots
 	case turn && Loaded(d.pod):
 		d.report(maintenancev1.ChangeStaged, "")
 	case d.pod != nil:
@@ -242,15 +244,6 @@ func (d *decider) verified() bool {
 	if !Loaded(d.pod) || !kube.NodeReady(d.Node) {
 		return false
 	}
-	reboot := d.host.Status.Stop.Reboot
-	return reboot == nil || reboot.Recorded == nil || (driverStatus(d.pod).State.Running != nil && !d.startedBefore(reboot))
-}
-
-// startedBefore reports whether the pod's status shows a driver that has been running since before a reboot.
-func (d *decider) startedBefore(reboot *maintenancev1.Reboot) bool {
-	if d.pod == nil {
-		return false
-	}
-	running := driverStatus(d.pod).State.Running
-	return running != nil && running.StartedAt.Before(reboot.Recorded)
+	reboot, running := d.host.Status.Stop.Reboot, driverStatus(d.pod).State.Running
+	return reboot == nil || reboot.Recorded == nil || (running != nil && !running.StartedAt.Before(reboot.Recorded))
 }

@@ -126,11 +126,14 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 		require.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
 		s.answer(maintenancev1.StepConfirmed)
 		reboot := &maintenancev1.Reboot{Recorded: new(metav1.NewTime(noon.Add(time.Minute))), Finished: finished}
-		s.Host.Status.Stop.Reboot = reboot
+		s.Host.Status.Stop.Reboot, s.Host.Status.Reboots = reboot, 1
+		running := status.State.Running
+		status.State.Running = nil // The kubelet has yet to start it again.
 		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
+		status.State.Running = running
 
 		s.answer(maintenancev1.StepVerify)
-		s.Host.Status.Stop.Reboot, reboot.Finished = reboot, true
+		s.Host.Status.Stop.Reboot, s.Host.Status.Reboots, reboot.Finished = reboot, 1, true
 		assert.Equal(t, maintenancev1.ChangeStaged, s.decide().Change.State)
 		status.State.Running.StartedAt = metav1.NewTime(noon.Add(time.Hour))
 		assert.Equal(t, maintenancev1.ChangeConfirmed, s.decide().Change.State)
