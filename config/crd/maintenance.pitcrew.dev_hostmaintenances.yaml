@@ -70,6 +70,14 @@ spec:
                     Change is one requestor's work on one host. The requestor owns it through
                     server-side apply, and reports its progress in it.
                   properties:
+                    confirmedReboots:
+                      description: |-
+                        ConfirmedReboots is status.reboots as it stood when the change was confirmed.
+                        Set it if the change has to outlast any later reboot in the same stop: the
+                        host then stays down until the change is confirmed again with the new count.
+                      format: int32
+                      minimum: 0
+                      type: integer
                     dpu:
                       description: |-
                         DPU names the DPU that the change provisions. Such a change is shown in a

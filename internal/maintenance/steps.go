@@ -98,7 +98,13 @@ func follow(host *maintenancev1.HostMaintenance, answer *maintenancev1.ChangeSta
 			answer.Step = maintenancev1.StepStaged
 		}
 	case maintenancev1.ChangeConfirmed:
-		answer.Step, answer.Reboot = maintenancev1.StepConfirmed, maintenancev1.RebootNone
+		answer.Reboot = maintenancev1.RebootNone
+		switch {
+		case !host.Reopened(change):
+			answer.Step = maintenancev1.StepConfirmed
+		case answer.Step != maintenancev1.StepVerify:
+			answer.Step = maintenancev1.StepStaged
+		}
 	}
 }
 

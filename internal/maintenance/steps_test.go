@@ -254,6 +254,36 @@ func TestCardsThatNeedAFurtherRebootShareItInTheSameStop(t *testing.T) {
 	assert.EqualValues(t, 1, v.host.Status.Stops)
 }
 
+func TestAFurtherRebootHoldsTheHostForAChangeThatMustOutlastIt(t *testing.T) {
+	for name, asks := range map[string]bool{"with confirmedReboots": true, "without": false} {
+		t.Run(name, func(t *testing.T) {
+			v := stopFor(newChange("driver", maintenancev1.StageNIC, maintenancev1.RebootNone), newChange("card", maintenancev1.StageFlash, maintenancev1.RebootPowerCycle))
+			step(v)
+			report(v, maintenancev1.ChangeStaged, "driver")
+			report(v, maintenancev1.ChangeStaged, "card")
+			step(v)
+			if asks {
+				v.host.Change("driver").ConfirmedReboots = new(v.host.Status.Reboots)
+			}
+			report(v, maintenancev1.ChangeConfirmed, "driver")
+			require.Equal(t, []string{"driver"}, at(v, maintenancev1.StepConfirmed))
+
+			// The driver's requestor sees nothing of the second reboot.
+			report(v, maintenancev1.ChangeStaged, "card")
+			step(v)
+			report(v, maintenancev1.ChangeConfirmed, "card")
+			require.Equal(t, !asks, v.host.Settled())
+			if asks {
+				assert.Equal(t, []string{"driver"}, at(v, maintenancev1.StepVerify))
+				v.host.Change("driver").ConfirmedReboots = new(v.host.Status.Reboots)
+				step(v)
+			}
+			assert.True(t, v.host.Settled())
+			assert.EqualValues(t, 2, v.host.Status.Reboots)
+		})
+	}
+}
+
 func TestAWrongRebootCountNeitherSkipsNorRepeatsTheReboot(t *testing.T) {
 	for name, observed := range map[string]int32{"left out": 0, "from the future": 9} {
 		t.Run(name, func(t *testing.T) {

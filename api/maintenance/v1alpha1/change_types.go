@@ -58,6 +58,13 @@ type Change struct {
 	// +optional
 	ObservedReboots int32 `json:"observedReboots,omitempty"`
 
+	// ConfirmedReboots is status.reboots as it stood when the change was confirmed.
+	// Set it if the change has to outlast any later reboot in the same stop: the
+	// host then stays down until the change is confirmed again with the new count.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	ConfirmedReboots *int32 `json:"confirmedReboots,omitempty"`
+
 	// Limits bound how many hosts stop at once.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic

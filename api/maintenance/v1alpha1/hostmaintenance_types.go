@@ -321,6 +321,16 @@ func (h *HostMaintenance) HasTurn(name, revision string) bool {
 		answer != nil && answer.Revision == revision && answer.Step == StepTurn
 }
 
+// Reopened reports whether a change that was made and confirmed in the open stop
+// has to be read back again, because the host has begun a reboot since.
+func (h *HostMaintenance) Reopened(change *Change) bool {
+	if change.State != ChangeConfirmed || change.ConfirmedReboots == nil || *change.ConfirmedReboots >= h.Status.Reboots {
+		return false
+	}
+	answer := h.Status.ChangeStatus(change.Name)
+	return answer != nil && answer.Started
+}
+
 // Settled reports whether the host is in service with nothing pending.
 func (h *HostMaintenance) Settled() bool {
 	for i := range h.Spec.Changes {

@@ -108,6 +108,11 @@ func (in *Change) DeepCopyInto(out *Change) {
 		*out = new(RebootPod)
 		**out = **in
 	}
+	if in.ConfirmedReboots != nil {
+		in, out := &in.ConfirmedReboots, &out.ConfirmedReboots
+		*out = new(int32)
+		**out = **in
+	}
 	if in.Limits != nil {
 		in, out := &in.Limits, &out.Limits
 		*out = make([]Limit, len(*in))

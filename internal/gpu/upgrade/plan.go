@@ -103,7 +103,7 @@ func (r *Rollout) plan(h Host) Plan {
 	case p.Version == wanted || (!r.Frozen && p.Version == "" && empty) || (r.managed() && empty):
 		// A first load disturbs nobody, and needs no stop.
 		p.Version = wanted
-		if registered != nil && registered.State == maintenancev1.ChangeConfirmed {
+		if registered != nil && registered.State == maintenancev1.ChangeConfirmed && !h.Maintenance.Reopened(registered) {
 			p.Change = registered
 		}
 		r.settle(h, &p)
@@ -141,15 +141,7 @@ func (r *Rollout) awaitsReadBack(h Host) bool {
 	if change == nil || change.Revision != r.Module.Version() || !r.hasLabel(h) {
 		return false
 	}
-	stop := h.Maintenance.Status.Stop
-	again := stop != nil && stop.Reboot != nil && h.Maintenance.InStop(change.Name) && (!stop.Reboot.Finished || r.loadedBefore(h, stop.Reboot))
-	return change.State == maintenancev1.ChangeStaged || (change.State == maintenancev1.ChangeConfirmed && again)
-}
-
-// loadedBefore reports whether KMM last loaded the driver in the boot that a reboot ended.
-func (r *Rollout) loadedBefore(h Host, reboot *maintenancev1.Reboot) bool {
-	loaded := h.Modules.Loaded(client.ObjectKeyFromObject(r.Module))
-	return loaded != nil && loaded.BootID != "" && loaded.BootID == reboot.BootID
+	return change.State == maintenancev1.ChangeStaged || h.Maintenance.Reopened(change)
 }
 
 func (r *Rollout) hasLabel(h Host) bool {
@@ -188,7 +180,8 @@ func (r *Rollout) advance(h Host, p *Plan) {
 	if r.managed() {
 		change = r.newChange()
 	}
-	p.Change, change.Revision, change.Message, change.ObservedReboots = change, wanted, "", 0
+	p.Change, change.Revision, change.Message = change, wanted, ""
+	change.ObservedReboots, change.ConfirmedReboots = 0, nil
 
 	if r.awaitsReadBack(h) {
 		change.State, change.Reboot, change.ObservedReboots = maintenancev1.ChangeStaged, registered.Reboot, registered.ObservedReboots
@@ -196,7 +189,7 @@ func (r *Rollout) advance(h Host, p *Plan) {
 		// If its stop has ended after the reboot, the read-back needs no other.
 		over := h.Maintenance.Status.Stop == nil && registered.ObservedReboots < h.Maintenance.Status.Reboots
 		if (over || (answer != nil && answer.Revision == wanted && answer.Step == maintenancev1.StepVerify)) && r.verified(h) {
-			change.State = maintenancev1.ChangeConfirmed
+			change.State, change.ConfirmedReboots = maintenancev1.ChangeConfirmed, new(h.Maintenance.Status.Reboots)
 		}
 		p.Waiting = "the host is still to be rebooted"
 		return

@@ -86,14 +86,22 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 	r, h := rollout(), stopped(running("2"), "2", maintenancev1.ChangeConfirmed, maintenancev1.StepConfirmed)
 	status := &h.Maintenance.Status
 	status.Reboots, status.Stop.Reboot = 2, &maintenancev1.Reboot{BootID: "first"}
+	h.Maintenance.Spec.Changes[0].ConfirmedReboots = new(int32(1))
 	change := r.plan(h).Change
 	assert.Equal(t, maintenancev1.ChangeStaged, change.State)
 	assert.Less(t, change.ObservedReboots, status.Reboots, "it must not ask for a third")
 
 	status.Stop.Reboot.Finished = true
 	assert.Equal(t, maintenancev1.ChangeStaged, r.plan(h).Change.State, "the whole reboot passed unseen")
+	status.Changes[0].Step = maintenancev1.StepVerify
+	assert.Equal(t, maintenancev1.ChangeStaged, r.plan(h).Change.State, "the Node shows the boot that was to end")
 	status.Stop.Reboot.BootID = "earlier"
-	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State, "it has been loaded since")
+	again := r.plan(h).Change
+	assert.Equal(t, maintenancev1.ChangeConfirmed, again.State, "it has been loaded since")
+	assert.False(t, h.Maintenance.Reopened(again))
+
+	h.Maintenance.Spec.Changes[0].Revision = "1"
+	assert.Nil(t, r.plan(h).Change, "a driver that is no longer wanted would never be read back")
 
 	h.Maintenance.Spec.Changes[0], status.Stop = *change, nil
 	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State, "a report that came too late gets no stop of its own")

@@ -138,7 +138,7 @@ func (d *decider) report(state maintenancev1.ChangeState, message string) {
 		requestor := maintenancev1.Requestor{Kind: nicv1.PolicyKind, Name: nicv1.PolicyName}
 		d.Change = &maintenancev1.Change{Name: nicv1.DriverChange, Requestor: requestor, Stage: maintenancev1.StageNIC}
 	}
-	d.Change.Revision, d.Change.State, d.Change.Message = d.revision(), state, message
+	d.Change.Revision, d.Change.State, d.Change.Message, d.Change.ConfirmedReboots = d.revision(), state, message, nil
 	if rollout := d.in.Rollout; rollout.Driver.AutoUpgrade() && (!d.target.Blocked || !d.Change.Effects.Cordon) {
 		d.Change.Effects, d.Change.Limits = rollout.effects(d.Node), rollout.limits(state == maintenancev1.ChangePending && cordonedByOthers(d.Node))
 	}
@@ -213,15 +213,14 @@ func (d *decider) carryOn(answer *maintenancev1.ChangeStatus) {
 	case d.pod != nil && givenUp(d.pod):
 		d.report(maintenancev1.ChangeFailed, fmt.Sprintf("pod %s has restarted more than %d times without loading the driver", d.pod.Name, maxRestarts))
 	case made:
-		unseen := d.is(maintenancev1.ChangeConfirmed) && d.Change.ObservedReboots < d.host.Status.Reboots
-		if reboot := d.host.Status.Stop.Reboot; reboot != nil && (!reboot.Finished || unseen) {
+		if reboot := d.host.Status.Stop.Reboot; reboot != nil && (!reboot.Finished || d.host.Reopened(d.Change)) {
 			d.Change.State = maintenancev1.ChangeStaged // Even if it was confirmed before this reboot.
 		} else if answer.Step == maintenancev1.StepVerify && d.verified() {
-			d.Change.State, d.Change.ObservedReboots = maintenancev1.ChangeConfirmed, d.host.Status.Reboots
+			d.Change.State, d.Change.ConfirmedReboots = maintenancev1.ChangeConfirmed, new(d.host.Status.Reboots)
 		}
 	case turn && d.alone() && d.verified():
 		d.report(maintenancev1.ChangeConfirmed, "")
-		d.Change.ObservedReboots = d.host.Status.Reboots
+		d.Change.ConfirmedReboots = new(d.host.Status.Reboots)
 	case turn && Loaded(d.pod):
 		d.report(maintenancev1.ChangeStaged, "")
 	case d.pod != nil:
