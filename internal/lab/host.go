@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/pitcrew/pitcrew/internal/lab/hostsim"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // Host is a simulated machine with a Node of the same name.
@@ -120,7 +122,7 @@ func (h *Host) reboot(ctx context.Context, cold bool) bool {
 			return false
 		}
 	}
-	if !sleep(ctx, splitTime(h.lab.options.HardwareTime).reboot) || !h.osUp.pass(ctx) {
+	if !kube.Sleep(ctx, splitTime(h.lab.options.HardwareTime).reboot, nil) || !h.osUp.pass(ctx) {
 		return false
 	}
 	h.update(func() { h.state = hostState{reachable: !h.flashed, bootID: string(uuid.NewUUID())} })

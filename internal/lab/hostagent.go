@@ -21,6 +21,8 @@ import (
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/bmc"
 	"github.com/pitcrew/pitcrew/internal/lab/hostsim"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // This file is host-trusted mode: each host has a simulated OS, on which its agent's pod runs the real agent.
@@ -131,7 +133,7 @@ func (l *Lab) runHostAgent(ctx context.Context, pod *corev1.Pod) error {
 			log.Error(err, "The agent has ended")
 		}
 		process.Kill()
-		sleep(ctx, restartDelay)
+		kube.Sleep(ctx, restartDelay, nil)
 	}
 	return errors.New("the pod was stopped")
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pitcrew/pitcrew/internal/hardware/bfb"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // Ledger is what happened to the hosts, whatever the controllers claim.
@@ -118,7 +120,7 @@ func (l *Lab) startSavingLedger() {
 	save()
 	l.onStop(save)
 	l.tasks.run(func(ctx context.Context) {
-		for sleep(ctx, time.Second) {
+		for kube.Sleep(ctx, time.Second, nil) {
 			save()
 		}
 	})

@@ -19,6 +19,8 @@ import (
 	"github.com/pitcrew/pitcrew/internal/lab/arm"
 	"github.com/pitcrew/pitcrew/internal/lab/child"
 	"github.com/pitcrew/pitcrew/internal/lab/controlplane"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // crashDelay keeps a manager that ends by itself from restarting in a tight loop.
@@ -131,7 +133,7 @@ func (m *manager) outlive(ctx context.Context, process *child.Process) bool {
 	if killed {
 		return ctx.Err() == nil
 	}
-	return sleep(ctx, crashDelay)
+	return kube.Sleep(ctx, crashDelay, nil)
 }
 
 // KillManager sends the manager SIGKILL and returns once it is dead. The lab starts another at once.
@@ -171,7 +173,7 @@ func (l *Lab) WaitForManager(ctx context.Context) error {
 		if err := l.Err(); err != nil {
 			return err
 		}
-		if !sleep(ctx, 50*time.Millisecond) {
+		if !kube.Sleep(ctx, 50*time.Millisecond, nil) {
 			return fmt.Errorf("waiting for the manager: %w; its log ends:\n%s", ctx.Err(), child.Tail(l.manager.log))
 		}
 	}

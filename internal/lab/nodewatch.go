@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // rewatchDelay is short and never grows, since the ledger sets what it hears of Nodes beside what the hardware does now.
@@ -40,7 +42,7 @@ func (l *Lab) followNodes(ctx context.Context, seen func(node *corev1.Node, gone
 		return err
 	}
 	l.tasks.run(func(ctx context.Context) {
-		for w.watch(ctx); sleep(ctx, rewatchDelay); {
+		for w.watch(ctx); kube.Sleep(ctx, rewatchDelay, nil); {
 			if w.catchUp(ctx) == nil {
 				w.watch(ctx)
 			}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 var errStopped = errors.New("the lab has stopped")
@@ -69,20 +71,11 @@ func newQueue[K comparable](t *tasks, log logr.Logger, workers int, handle func(
 func persist(ctx context.Context, log logr.Logger, fn func() error) {
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		err := fn()
-		if err == nil || !sleep(ctx, delay) {
+		if err == nil || !kube.Sleep(ctx, delay, nil) {
 			return
 		}
 		log.Error(err, "Trying again")
 	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // gate holds goroutines back while it is shut. The zero value is open.

@@ -165,7 +165,7 @@ func (r *run) upgrade(ctx context.Context) error {
 		events := len(r.lab.Journal())
 		// This fails if an outage has begun since, and then there is another round.
 		err := fleet.Wait(ctx, r.lab.Config(), nil)
-		if !sleep(ctx, afterglow) {
+		if !kube.Sleep(ctx, afterglow, nil) {
 			return errors.Join(context.Cause(ctx), err)
 		}
 		if err == nil && r.looksDone() && len(r.lab.Journal()) == events {
@@ -185,7 +185,7 @@ func (r *run) looksDone() bool {
 func (r *run) watchOver(ctx context.Context) {
 	// No plan asks for half of this.
 	most := len(r.lab.Journal()) + 100*r.Hosts*r.DPUsPerHost
-	for sleep(ctx, time.Second) {
+	for kube.Sleep(ctx, time.Second, nil) {
 		r.mu.Lock()
 		quiet := time.Since(r.lastEvent)
 		r.mu.Unlock()
@@ -240,13 +240,4 @@ func until(ctx context.Context, done func() bool) error {
 		return context.Cause(ctx)
 	}
 	return nil
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

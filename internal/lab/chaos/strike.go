@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/pitcrew/pitcrew/internal/lab"
+
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 var servers = map[Action]lab.Server{RestartAPIServer: lab.APIServer, RestartDPUAPIServer: lab.DPUAPIServer, RestartEtcd: lab.Etcd}
@@ -74,7 +76,7 @@ func (r *run) reach(ctx context.Context, stage Stage, host *lab.Host, card int) 
 		}
 		if !r.start(func() {
 			defer landed()
-			if sleep(ctx, millis(strike.At.DelayMillis)) {
+			if kube.Sleep(ctx, millis(strike.At.DelayMillis), nil) {
 				r.deal(ctx, &Blow{Strike: strike, Host: host.Name}, host.Cards[card], landed)
 			}
 		}) {
@@ -124,7 +126,7 @@ func (r *run) deal(ctx context.Context, blow *Blow, card *lab.Card, proceed func
 func (r *run) land(ctx context.Context, blow *Blow, landed func()) error {
 	last := func() {
 		landed()
-		sleep(ctx, millis(blow.Millis))
+		kube.Sleep(ctx, millis(blow.Millis), nil)
 	}
 	if server, ok := servers[blow.Action]; ok {
 		return r.lab.Restart(ctx, server, last)
