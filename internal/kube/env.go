@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -46,6 +47,8 @@ type Env struct {
 	// Cache reads without that wait. Use it for lists on hot paths and in event
 	// handlers, where a list through Client would wait for every write of the kind: see FindEach.
 	Cache client.Reader
+	// Informers are those of that cache, for Shared.
+	Informers cache.Informers
 	// Direct goes to the API server, for Secrets, ConfigMaps, RBAC and other
 	// kinds that are not cached.
 	Direct client.Client
@@ -113,6 +116,7 @@ func NewEnv(mgr manager.Manager, namespace string) (Env, error) {
 	return Env{
 		Client:    mgr.GetClient(),
 		Cache:     mgr.GetCache(),
+		Informers: mgr.GetCache(),
 		Direct:    direct,
 		Secrets:   NewSecrets(mgr.GetCache(), direct),
 		Events:    mgr.GetEventRecorder(FieldManager),

@@ -111,23 +111,23 @@ func (a *admitter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		a.nextPass = now.Add(min(max(passInterval, passShare*a.passCost), maxPassInterval))
 	}()
 
-	var list maintenancev1.HostMaintenanceList
-	if err := a.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+	hosts, err := kube.Shared[maintenancev1.HostMaintenance](ctx, a.Informers, "")
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if !a.caughtUp {
 		a.began = now
-		if err := a.catchUp(ctx, list.Items); err != nil {
+		if err := a.catchUp(ctx, hosts); err != nil {
 			return reconcile.Result{}, err
 		}
 		return reconcile.Result{RequeueAfter: passInterval}, nil
 	}
-	snapshot, err := a.snapshot(ctx, list.Items, now)
+	snapshot, err := a.snapshot(ctx, hosts, now)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	decision := schedule.Decide(snapshot)
-	a.publish(list.Items, decision.Verdicts)
+	a.publish(hosts, decision.Verdicts)
 	a.publishReports(snapshot.Rules.Policies, decision.Reports)
 	if !decision.Recheck.After(now) {
 		return reconcile.Result{}, nil
@@ -136,7 +136,7 @@ func (a *admitter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 }
 
 // catchUp checks whether the cache has the stops that the previous leader opened.
-func (a *admitter) catchUp(ctx context.Context, cached []maintenancev1.HostMaintenance) error {
+func (a *admitter) catchUp(ctx context.Context, cached []*maintenancev1.HostMaintenance) error {
 	if a.floor == nil {
 		var live maintenancev1.HostMaintenanceList
 		if err := a.Direct.List(ctx, &live); err != nil {
@@ -150,10 +150,10 @@ func (a *admitter) catchUp(ctx context.Context, cached []maintenancev1.HostMaint
 		}
 	}
 	absent := maps.Clone(a.floor)
-	for i := range cached {
-		delete(absent, cached[i].Name)
-		if order, err := resourceversion.CompareResourceVersion(cached[i].ResourceVersion, a.floor[cached[i].Name]); err == nil && order >= 0 {
-			delete(a.floor, cached[i].Name)
+	for _, host := range cached {
+		delete(absent, host.Name)
+		if order, err := resourceversion.CompareResourceVersion(host.ResourceVersion, a.floor[host.Name]); err == nil && order >= 0 {
+			delete(a.floor, host.Name)
 		}
 	}
 	// A host that has been deleted since would never appear.
@@ -168,7 +168,7 @@ func (a *admitter) catchUp(ctx context.Context, cached []maintenancev1.HostMaint
 	return nil
 }
 
-func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaintenance, now time.Time) (schedule.Snapshot, error) {
+func (a *admitter) snapshot(ctx context.Context, hosts []*maintenancev1.HostMaintenance, now time.Time) (schedule.Snapshot, error) {
 	rules, err := loadRules(ctx, a.Cache)
 	if err != nil {
 		return schedule.Snapshot{}, err
@@ -184,8 +184,7 @@ func (a *admitter) snapshot(ctx context.Context, hosts []maintenancev1.HostMaint
 		Hosts: make([]schedule.Host, 0, len(hosts)), Retracting: a.retractions.observe(hosts, rules, now),
 	}
 	waiting := false
-	for i := range hosts {
-		host := &hosts[i]
+	for _, host := range hosts {
 		if settled := host.Settled(); settled || (host.DeletionTimestamp != nil && host.Status.Stop == nil) {
 			if delete(a.survey.facts, host.Name); settled && hasPolicies {
 				snapshot.Hosts = append(snapshot.Hosts, schedule.Host{HostMaintenance: host})
@@ -231,16 +230,15 @@ func (a *admitter) publishReports(policies []schedule.Policy, reports map[string
 }
 
 // publish stores the verdicts and wakes the hosts whose verdict is new.
-func (a *admitter) publish(hosts []maintenancev1.HostMaintenance, verdicts map[string]schedule.Verdict) {
+func (a *admitter) publish(hosts []*maintenancev1.HostMaintenance, verdicts map[string]schedule.Verdict) {
 	next := make(map[string]versionedVerdict, len(verdicts))
 	var changed []string
 	a.mu.Lock()
-	for i := range hosts {
-		name := hosts[i].Name
-		if verdict, ok := verdicts[name]; ok {
-			next[name] = versionedVerdict{verdict, hosts[i].ResourceVersion}
-			if was, had := a.verdicts[name]; !had || was.resourceVersion != hosts[i].ResourceVersion || !was.Equal(verdict) {
-				changed = append(changed, name)
+	for _, host := range hosts {
+		if verdict, ok := verdicts[host.Name]; ok {
+			next[host.Name] = versionedVerdict{verdict, host.ResourceVersion}
+			if was, had := a.verdicts[host.Name]; !had || was.resourceVersion != host.ResourceVersion || !was.Equal(verdict) {
+				changed = append(changed, host.Name)
 			}
 		}
 	}

@@ -15,18 +15,18 @@ import (
 func TestANewLeaderWaitsOnlyUntilItsCacheHasTheStopsThatWereOpen(t *testing.T) {
 	c, err := client.New(labtest.Cluster(t), client.Options{Scheme: kube.NewScheme()})
 	require.NoError(t, err)
-	var stale, current []maintenancev1.HostMaintenance
+	var stale, current []*maintenancev1.HostMaintenance
 	for _, name := range []string{"busy", "deleted"} {
 		host := &maintenancev1.HostMaintenance{}
 		host.Name = name
 		require.NoError(t, c.Create(t.Context(), host))
-		stale = append(stale, *host.DeepCopy())
+		stale = append(stale, host.DeepCopy())
 		host.Status.Stop = &maintenancev1.Stop{Started: kube.Seconds(epoch)}
 		require.NoError(t, c.Status().Update(t.Context(), host))
-		current = append(current, *host)
+		current = append(current, host)
 	}
 	a := &admitter{Env: kube.Env{Direct: c}}
-	caughtUp := func(cached ...maintenancev1.HostMaintenance) bool {
+	caughtUp := func(cached ...*maintenancev1.HostMaintenance) bool {
 		require.NoError(t, a.catchUp(t.Context(), cached))
 		return a.caughtUp
 	}
@@ -36,7 +36,7 @@ func TestANewLeaderWaitsOnlyUntilItsCacheHasTheStopsThatWereOpen(t *testing.T) {
 	busy.Status.Reboots++
 	require.NoError(t, c.Status().Update(t.Context(), busy))
 	assert.False(t, caughtUp(current[0]), "the other host exists, and is not in the cache")
-	require.NoError(t, c.Delete(t.Context(), &current[1]))
+	require.NoError(t, c.Delete(t.Context(), current[1]))
 	assert.True(t, caughtUp(current[0]), "what was written since does not count")
 	require.NoError(t, c.Delete(t.Context(), busy))
 }

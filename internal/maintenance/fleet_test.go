@@ -112,11 +112,11 @@ func drawFleet(t *rapid.T) *modelFleet {
 // decide is a pass of the admitter over its cache.
 func (f *modelFleet) decide() {
 	snapshot := schedule.Snapshot{Now: f.now, Rules: schedule.Merge(nil)}
-	var cached []maintenancev1.HostMaintenance
+	var cached []*maintenancev1.HostMaintenance
 	for _, h := range f.hosts {
 		previous, _ := f.admission.verdict(h.cached)
 		snapshot.Hosts = append(snapshot.Hosts, schedule.Host{HostMaintenance: h.cached, Critical: h.critical, Granted: previous.Grant})
-		cached = append(cached, *h.cached)
+		cached = append(cached, h.cached)
 	}
 	f.admission.publish(cached, schedule.Decide(snapshot).Verdicts)
 }

@@ -22,8 +22,8 @@ type machine struct {
 }
 
 // findMachine finds a DPUNode's namespace through index, and reads the objects through reader.
-func findMachine(ctx context.Context, index, reader client.Reader, name string) (machine, error) {
-	node, err := kube.Find[corev1.Node](ctx, reader, "", name)
+func findMachine(ctx context.Context, index, reader client.Reader, name string, options ...client.GetOption) (machine, error) {
+	node, err := kube.Find[corev1.Node](ctx, reader, "", name, options...)
 	if err != nil {
 		return machine{}, err
 	}
@@ -31,7 +31,7 @@ func findMachine(ctx context.Context, index, reader client.Reader, name string) 
 	if err := index.List(ctx, &list, client.MatchingFields{kube.IndexDPUNodeByName: name}, client.UnsafeDisableDeepCopy); err != nil || len(list.Items) == 0 {
 		return machine{node: node}, err
 	}
-	dpuNode, err := kube.Find[provisioningv1.DPUNode](ctx, reader, list.Items[0].Namespace, name)
+	dpuNode, err := kube.Find[provisioningv1.DPUNode](ctx, reader, list.Items[0].Namespace, name, options...)
 	return machine{node: node, dpuNode: dpuNode}, err
 }
 

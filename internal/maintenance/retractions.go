@@ -30,7 +30,7 @@ type hostWants struct {
 type burst struct{ first, last time.Time }
 
 // observe returns, for each such requestor, until when its other changes should wait.
-func (r *retractions) observe(hosts []maintenancev1.HostMaintenance, rules schedule.Rules, now time.Time) map[maintenancev1.Requestor]time.Time {
+func (r *retractions) observe(hosts []*maintenancev1.HostMaintenance, rules schedule.Rules, now time.Time) map[maintenancev1.Requestor]time.Time {
 	if r.bursts == nil {
 		r.hosts, r.bursts = map[string]*hostWants{}, map[maintenancev1.Requestor]burst{}
 	}
@@ -45,8 +45,8 @@ func (r *retractions) observe(hosts []maintenancev1.HostMaintenance, rules sched
 		}
 	}
 	r.looks++
-	for i := range hosts {
-		host, wants := &hosts[i], r.hosts[hosts[i].Name]
+	for _, host := range hosts {
+		wants := r.hosts[host.Name]
 		if wants == nil {
 			wants = &hostWants{}
 			r.hosts[host.Name] = wants

@@ -23,7 +23,7 @@ func TestOnlyAChangeTakenBackBeforeItsTurnHoldsItsRequestorsOtherHosts(t *testin
 	} {
 		t.Run(name, func(t *testing.T) {
 			now, rules := time.Unix(1000, 0), schedule.Merge(nil)
-			hosts := make([]maintenancev1.HostMaintenance, 2)
+			hosts := []*maintenancev1.HostMaintenance{{}, {}}
 			for i, name := range []string{"first", "second"} {
 				hosts[i].Name = name
 				hosts[i].Spec.Changes = []maintenancev1.Change{{Name: "x", Revision: "1", State: maintenancev1.ChangePending}}
@@ -33,7 +33,7 @@ func TestOnlyAChangeTakenBackBeforeItsTurnHoldsItsRequestorsOtherHosts(t *testin
 			}
 			var r retractions
 			admitted := func(at time.Time) bool {
-				snapshot := schedule.Snapshot{Now: at, Rules: rules, Retracting: r.observe(hosts, rules, at), Hosts: []schedule.Host{{HostMaintenance: &hosts[1]}}}
+				snapshot := schedule.Snapshot{Now: at, Rules: rules, Retracting: r.observe(hosts, rules, at), Hosts: []schedule.Host{{HostMaintenance: hosts[1]}}}
 				return schedule.Decide(snapshot).Verdicts["second"].Grant != nil
 			}
 			hosts[0].Status.Changes[0].Started = c.started

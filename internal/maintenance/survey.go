@@ -71,7 +71,7 @@ func (a *admitter) refresh(ctx context.Context, needed bool) error {
 		}
 	}
 	for name := range changed {
-		m, err := findMachine(ctx, a.Cache, sharedReader{a.Cache}, name)
+		m, err := findMachine(ctx, a.Cache, a.Cache, name, client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (a *admitter) factsOf(ctx context.Context, host *maintenancev1.HostMaintena
 	if facts, ok := a.survey.facts[host.Name]; ok && facts.resourceVersion == host.ResourceVersion {
 		return facts, nil
 	}
-	m, err := findMachine(ctx, a.Cache, sharedReader{a.Cache}, host.Name)
+	m, err := findMachine(ctx, a.Cache, a.Cache, host.Name, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return machineFacts{}, err
 	}
@@ -141,11 +141,4 @@ func footprintOf(host *maintenancev1.HostMaintenance) (f footprint, quiet bool) 
 		f.places += max(1, len(held.Changes))
 	}
 	return f, true
-}
-
-// sharedReader gets the cache's own objects, which must not be modified.
-type sharedReader struct{ client.Reader }
-
-func (s sharedReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-	return s.Reader.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -42,11 +43,19 @@ type summaries struct {
 
 // fleet is what a summary is made from. The objects are the cache's own.
 type fleet struct {
-	nodes   provisioningv1.DPUNodeList
-	devices provisioningv1.DPUDeviceList
-	dpus    provisioningv1.DPUList
-	hosts   maintenancev1.HostMaintenanceList
+	nodes   []*provisioningv1.DPUNode
+	devices []*provisioningv1.DPUDevice
+	dpus    []*provisioningv1.DPU
+	hosts   []*maintenancev1.HostMaintenance
 	flavors Flavors
+}
+
+func readFleet(ctx context.Context, informers cache.Informers, namespace string) (fleet, error) {
+	nodes, nodesErr := kube.Shared[provisioningv1.DPUNode](ctx, informers, namespace)
+	devices, devicesErr := kube.Shared[provisioningv1.DPUDevice](ctx, informers, namespace)
+	dpus, dpusErr := kube.Shared[provisioningv1.DPU](ctx, informers, namespace)
+	hosts, hostsErr := kube.Shared[maintenancev1.HostMaintenance](ctx, informers, "")
+	return fleet{nodes: nodes, devices: devices, dpus: dpus, hosts: hosts}, errors.Join(nodesErr, devicesErr, dpusErr, hostsErr)
 }
 
 // Reconcile summarises a set, and holds its deletion until its DPUs are gone.
@@ -65,18 +74,15 @@ func (r *summaries) Reconcile(ctx context.Context, request reconcile.Request) (r
 	}
 	r.passes.Mark(request.NamespacedName, now)
 
-	var f fleet
-	here, shared, template := client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy, set.Spec.DPUTemplate.Spec
+	template := set.Spec.DPUTemplate.Spec
 	bfb, bfbErr := kube.Find[provisioningv1.BFB](ctx, r.Cache, set.Namespace, template.BFB.Name)
 	bundle, bundleErr := kube.Find[provisioningv1.BlueFieldSoftware](ctx, r.Cache, set.Namespace, softwareName(template))
-	var flavorErr error
-	f.flavors = flavorsOf(ctx, r.Cache, set, r.renderings, &flavorErr)
-	err = errors.Join(bfbErr, bundleErr,
-		r.Cache.List(ctx, &f.nodes, here, shared), r.Cache.List(ctx, &f.devices, here, shared),
-		r.Cache.List(ctx, &f.dpus, here, shared), r.Cache.List(ctx, &f.hosts, shared))
-	if err != nil {
+	f, err := readFleet(ctx, r.Informers, set.Namespace)
+	if err = errors.Join(bfbErr, bundleErr, err); err != nil {
 		return reconcile.Result{}, err
 	}
+	var flavorErr error
+	f.flavors = flavorsOf(ctx, r.Cache, set, r.renderings, &flavorErr)
 	t, problem := f.count(set), prerequisites(template, bfb, bundle, f.flavors)
 	if flavorErr != nil {
 		return reconcile.Result{}, flavorErr
@@ -142,10 +148,9 @@ type tally struct {
 
 func (f *fleet) count(set *provisioningv1.DPUSet) tally {
 	t := tally{phases: map[provisioningv1.DPUPhase]int32{}, lines: map[string][]string{}}
-	nodes, hosts := byName(f.nodes.Items), byName(f.hosts.Items)
-	dpus := map[string]*provisioningv1.DPU{}
-	for i := range f.dpus.Items {
-		dpu := &f.dpus.Items[i]
+	nodes, hosts := byName(f.nodes), byName(f.hosts)
+	dpus := make(map[string]*provisioningv1.DPU, len(f.dpus))
+	for _, dpu := range f.dpus {
 		dpus[dpu.Spec.DPUDeviceName] = dpu
 		if belongsTo(dpu, set) {
 			t.phases[dpu.Status.Phase]++
@@ -153,8 +158,7 @@ func (f *fleet) count(set *provisioningv1.DPUSet) tally {
 			t.note(dpu, hosts[dpu.Spec.DPUNodeName])
 		}
 	}
-	for i := range f.devices.Items {
-		device := &f.devices.Items[i]
+	for _, device := range f.devices {
 		dpuNode := nodes[device.Labels[provisioningv1.DPUNodeNameLabel]]
 		dpu := dpus[device.Name]
 		if dpuNode == nil || !Selects(set, dpuNode, device) || skips(set, device, dpu) {
@@ -258,13 +262,10 @@ func (t *tally) write(set *provisioningv1.DPUSet, problem *preflight.Problem, no
 	}
 }
 
-func byName[T any, P interface {
-	*T
-	metav1.Object
-}](items []T) map[string]P {
-	index := make(map[string]P, len(items))
-	for i := range items {
-		index[P(&items[i]).GetName()] = &items[i]
+func byName[P metav1.Object](objects []P) map[string]P {
+	index := make(map[string]P, len(objects))
+	for _, object := range objects {
+		index[object.GetName()] = object
 	}
 	return index
 }

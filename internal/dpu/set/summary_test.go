@@ -67,9 +67,9 @@ func TestASetsReadyConditionGivesTheMostPressingReason(t *testing.T) {
 			tc.edit(p)
 
 			var f fleet
-			f.nodes.Items, f.devices.Items, f.hosts.Items = append(f.nodes.Items, p.node), append(f.devices.Items, p.device), append(f.hosts.Items, p.host)
+			f.nodes, f.devices, f.hosts = append(f.nodes, &p.node), append(f.devices, &p.device), append(f.hosts, &p.host)
 			if p.card != nil {
-				f.dpus.Items = append(f.dpus.Items, *p.card)
+				f.dpus = append(f.dpus, p.card)
 			}
 			counted := f.count(&p.set)
 			counted.write(&p.set, nil, time.Now())
