@@ -43,15 +43,18 @@ const (
 const discoveryGrace, scanGrace = 5 * time.Second, 15 * time.Minute
 
 // graceLeft returns when to look again at a DPUNode that lacks a device, or nothing positive if it should say so now.
-func graceLeft(node *provisioningv1.DPUNode, discoveries []provisioningv1.DPUDiscovery, now time.Time) time.Duration {
+func graceLeft(node *provisioningv1.DPUNode, discoveries []*provisioningv1.DPUDiscovery, now time.Time) time.Duration {
 	age := now.Sub(node.CreationTimestamp.Time)
-	if age < scanGrace && len(node.Status.Conditions) == 0 && slices.ContainsFunc(discoveries, func(d provisioningv1.DPUDiscovery) bool {
-		ready := meta.FindStatusCondition(d.Status.Conditions, provisioningv1.DPUDiscoveryCondReady)
-		return ready == nil || ready.ObservedGeneration != d.Generation
-	}) {
-		return discoveryGrace
+	if age < scanGrace && len(node.Status.Conditions) == 0 && slices.ContainsFunc(discoveries, scanning) {
+		return scanGrace - age
 	}
 	return discoveryGrace - age
+}
+
+// scanning reports whether a DPUDiscovery has yet to finish a scan with its current spec.
+func scanning(d *provisioningv1.DPUDiscovery) bool {
+	ready := meta.FindStatusCondition(d.Status.Conditions, provisioningv1.DPUDiscoveryCondReady)
+	return ready == nil || ready.ObservedGeneration != d.Generation
 }
 
 // Lists reports whether a DPUNode lists a device.
@@ -114,9 +117,22 @@ func Setup(mgr manager.Manager, env kube.Env) error {
 			builder.WithPredicates(kube.Changed(func(old, updated *maintenancev1.HostMaintenance) bool {
 				return old.Status.Stop != nil && updated.Status.Stop == nil
 			}))).
+		Watches(&provisioningv1.DPUDiscovery{}, kube.Map(r.unreported),
+			builder.WithPredicates(kube.Changed(func(old, updated *provisioningv1.DPUDiscovery) bool { return scanning(old) && !scanning(updated) }))).
 		Watches(&operatorv1.DPFOperatorConfig{}, kube.All(env.Cache, &provisioningv1.DPUNodeList{}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(&corev1.ConfigMap{}, by(kube.IndexDPUNodeByScript)).
 		Complete(kube.Quietly(r))
+}
+
+// unreported returns the DPUNodes that may be waiting for a scan.
+func (r reconciler) unreported(ctx context.Context, scan *provisioningv1.DPUDiscovery) (requests []reconcile.Request) {
+	nodes, _ := kube.Shared[provisioningv1.DPUNode](ctx, r.Informers, scan.Namespace) // Each looks again by itself when its grace ends.
+	for _, node := range nodes {
+		if len(node.Status.Conditions) == 0 {
+			requests = append(requests, kube.Request(node.Namespace, node.Name)...)
+		}
+	}
+	return requests
 }
 
 // Reconcile writes a DPUNode's link and conditions. The coordinator writes its reboot status.
@@ -144,11 +160,11 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		}
 	}
 	if len(missing) > 0 {
-		var discoveries provisioningv1.DPUDiscoveryList
-		if err := r.Cache.List(ctx, &discoveries, client.InNamespace(node.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		discoveries, err := kube.Shared[provisioningv1.DPUDiscovery](ctx, r.Informers, node.Namespace)
+		if err != nil {
 			return reconcile.Result{}, err
 		}
-		if grace := graceLeft(node, discoveries.Items, r.Clock.Now()); grace > 0 {
+		if grace := graceLeft(node, discoveries, r.Clock.Now()); grace > 0 {
 			return reconcile.Result{RequeueAfter: grace}, nil
 		}
 	}

@@ -40,17 +40,17 @@ func TestARebootMethodMustWorkWithoutAHostAgent(t *testing.T) {
 }
 
 func TestAMissingDeviceIsReportedOnceNoScanIsAboutToFindIt(t *testing.T) {
-	scan := func(reported int64) []provisioningv1.DPUDiscovery {
-		d := provisioningv1.DPUDiscovery{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
+	scan := func(reported int64) []*provisioningv1.DPUDiscovery {
+		d := &provisioningv1.DPUDiscovery{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
 		if reported > 0 {
 			d.Status.Conditions = []metav1.Condition{{Type: provisioningv1.DPUDiscoveryCondReady, ObservedGeneration: reported}}
 		}
-		return []provisioningv1.DPUDiscovery{d}
+		return []*provisioningv1.DPUDiscovery{d}
 	}
 	created := metav1.Unix(1000, 0)
 	for name, tc := range map[string]struct {
 		age         time.Duration
-		discoveries []provisioningv1.DPUDiscovery
+		discoveries []*provisioningv1.DPUDiscovery
 		hadStatus   bool
 		waits       bool
 	}{
