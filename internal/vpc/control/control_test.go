@@ -23,7 +23,7 @@ func TestDeletionGoesInOrderAndLeavesNoRow(t *testing.T) {
 	r.north.Ctl("ls-add", "theirs", "--", "lsp-add", "theirs", "port")
 	theirs := r.north.Rows()
 	blue := r.working()
-	assert.ElementsMatch(t, []string{"198.51.100.2", "198.51.100.6"}, r.north.Column(ovn.NAT, "external_ip"))
+	assert.ElementsMatch(t, []string{"198.19.0.2", "198.19.0.6"}, r.north.Column(ovn.NAT, "external_ip"))
 
 	r.host.delete(blue.class, blue.vpc, blue.network)
 	r.await(blue.class, svcv1.ReasonAwaitingDeletion, "these DPUVPCs use it")

@@ -65,7 +65,8 @@ func TestMain(m *testing.M) {
 // rig is a management cluster, a DPU cluster and OVN's databases, which each test finds empty. The manager runs
 // under its shipped RBAC. The test plays the nodes and OVN's daemons, whose real part is in the tests of the package above.
 type rig struct {
-	t            *testing.T
+	t            testing.TB
+	nodes        []string
 	namespace    string
 	host, dpus   *cluster
 	north, south *ovntest.Server
@@ -84,8 +85,10 @@ type cluster struct {
 	config *rest.Config
 }
 
-func newRig(t *testing.T, tls *ovn.Credentials) *rig {
-	r := &rig{t: t, north: ovntest.Start(t, ovntest.North, tls), south: ovntest.Start(t, ovntest.South, tls)}
+func newRig(t *testing.T, tls *ovn.Credentials) *rig { return newRigOf(t, nodes, tls) }
+
+func newRigOf(t testing.TB, nodes []string, tls *ovn.Credentials) *rig {
+	r := &rig{t: t, nodes: nodes, north: ovntest.Start(t, ovntest.North, tls), south: ovntest.Start(t, ovntest.South, tls)}
 	svc, vpc, core := svcv1.GroupVersion.WithKind, vpcv1.GroupVersion.WithKind, corev1.SchemeGroupVersion.WithKind
 	r.host = r.cluster("host", labtest.Cluster(t),
 		svc("DPUServiceInterface"), vpc("DPUVirtualNetwork"), vpc("DPUVPC"), vpc("IsolationClass"),
@@ -142,10 +145,13 @@ func (r *rig) addPools() {
 	for _, object := range []client.Object{crds[0], crds[1], &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}}} {
 		require.NoError(r.t, client.IgnoreAlreadyExists(r.dpus.Create(r.t.Context(), object)))
 	}
-	for name, subnet := range map[string]string{"vpc-ippool-vtep": "192.0.2.", "vpc-ippool-gateway": "198.51.100."} {
-		pool := &nvipam.IPPool{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: name}, Spec: nvipam.IPPoolSpec{Subnet: subnet + "0/24", Gateway: subnet + "1", PerNodeBlockSize: 4}}
+	for name, subnet := range map[string]string{"vpc-ippool-vtep": "198.18.", "vpc-ippool-gateway": "198.19."} {
+		pool := &nvipam.IPPool{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: name}, Spec: nvipam.IPPoolSpec{Subnet: subnet + "0.0/16", Gateway: subnet + "0.1", PerNodeBlockSize: 4}}
 		r.eventually(func(t *assert.CollectT) { require.NoError(t, r.dpus.Create(r.t.Context(), pool)) })
-		pool.Status.Allocations = []nvipam.Allocation{{NodeName: nodes[0], StartIP: subnet + "1", EndIP: subnet + "4"}, {NodeName: nodes[1], StartIP: subnet + "5", EndIP: subnet + "8"}}
+		address := func(n int) string { return fmt.Sprintf("%s%d.%d", subnet, n/256, n%256) }
+		for i, node := range r.nodes {
+			pool.Status.Allocations = append(pool.Status.Allocations, nvipam.Allocation{NodeName: node, StartIP: address(4*i + 1), EndIP: address(4*i + 4)})
+		}
 		require.NoError(r.t, r.dpus.Status().Update(r.t.Context(), pool))
 	}
 }
@@ -219,7 +225,7 @@ func (r *rig) start() {
 
 func (r *rig) eventually(check func(t *assert.CollectT)) {
 	r.t.Helper()
-	require.EventuallyWithT(r.t, check, patience, tick)
+	require.EventuallyWithT(r.t, check, patience+time.Duration(len(r.nodes))*60*time.Millisecond, max(tick, kube.Moment(3*len(r.nodes))))
 }
 
 func mergePatch(t require.TestingT, text string) client.Patch {
@@ -320,25 +326,29 @@ func (r *rig) playNodes(t require.TestingT) {
 	}
 }
 
-// playOVN registers both chassis and brings their ports up, once each has one in the northbound database.
+// playOVN registers the chassis and brings their ports up, once each has one in the northbound database.
 func (r *rig) playOVN() {
 	r.t.Helper()
 	var all []vpcv1.OVNChassis
 	r.eventually(func(t *assert.CollectT) {
 		r.playNodes(t)
 		all = r.chassis(t)
-		require.Len(t, all, len(nodes))
+		require.Equal(t, len(r.nodes), len(all), "chassis")
+		ports := r.north.Column(ovn.SwitchPort, "name")
 		for _, chassis := range all {
-			require.NotEmpty(t, chassis.Spec.Ports)
-			require.Contains(t, r.north.Column(ovn.SwitchPort, "name"), chassis.Spec.Ports[0].Name)
+			require.True(t, len(chassis.Spec.Ports) > 0 && slices.Contains(ports, chassis.Spec.Ports[0].Name), "%s has no port in the database", chassis.Name)
 		}
 	})
+	var register, mark, up []string
 	for _, chassis := range all {
 		address, _, _ := strings.Cut(chassis.Spec.Tunnel.Address, "/")
-		r.south.Ctl("--may-exist", "chassis-add", chassis.Name, "geneve", address)
-		r.south.Ctl("set", "Chassis", chassis.Name, fmt.Sprintf("other_config:%s=%q", ovn.MarkKey, ovn.Mark(chassis.Spec.Owner)))
-		r.north.Ctl("set", "Logical_Switch_Port", chassis.Spec.Ports[0].Name, "up=true")
+		register = append(register, "--", "--may-exist", "chassis-add", chassis.Name, "geneve", address)
+		mark = append(mark, "--", "set", "Chassis", chassis.Name, fmt.Sprintf("other_config:%s=%q", ovn.MarkKey, ovn.Mark(chassis.Spec.Owner)))
+		up = append(up, "--", "set", "Logical_Switch_Port", chassis.Spec.Ports[0].Name, "up=true")
 	}
+	r.south.Ctl(register...)
+	r.south.Ctl(mark...)
+	r.north.Ctl(up...)
 }
 
 // tenant is a class, a VPC of all nodes, a network that leads outside, and each node's first function in it.
@@ -354,7 +364,7 @@ func (r *rig) addTenant(class object) tenant {
 	return tenant{
 		class,
 		r.host.add(kind("DPUVPC"), r.namespace, "blue", `spec: {tenant: blue, isolationClassName: ovn, interNetworkAccess: false}`),
-		r.host.add(kind("DPUVirtualNetwork"), r.namespace, "net", `spec: {vpcName: blue, type: Bridged, externallyRouted: true, bridgedNetwork: {ipam: {ipv4: {dhcp: true, subnet: 10.0.0.0/24}}}}`),
+		r.host.add(kind("DPUVirtualNetwork"), r.namespace, "net", `spec: {vpcName: blue, type: Bridged, externallyRouted: true, bridgedNetwork: {ipam: {ipv4: {dhcp: true, subnet: 10.0.0.0/16}}}}`),
 		r.host.add(svcv1.GroupVersion.WithKind("DPUServiceInterface"), r.namespace, "pf0", `spec: {template: {spec: {template: {spec: {interfaceType: pf, pf: {pfID: 0, virtualNetwork: net}}}}}}`),
 	}
 }
