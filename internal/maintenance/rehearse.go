@@ -40,7 +40,7 @@ func Admit(host *maintenancev1.HostMaintenance, grant *schedule.Grant, now time.
 // Complete ends a host's stop as if all its changes had been made.
 func Complete(host *maintenancev1.HostMaintenance, now time.Time) {
 	for _, m := range active(host) {
-		m.State, m.answer.Started = maintenancev1.ChangeConfirmed, true
+		m.State, m.ConfirmedReboots, m.answer.Started = maintenancev1.ChangeConfirmed, nil, true
 	}
 	track(host, now)
 	closeStop(host, now)

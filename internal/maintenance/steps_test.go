@@ -275,6 +275,9 @@ func TestAFurtherRebootHoldsTheHostForAChangeThatMustOutlastIt(t *testing.T) {
 			require.Equal(t, !asks, v.host.Settled())
 			if asks {
 				assert.Equal(t, []string{"driver"}, at(v, maintenancev1.StepVerify))
+				rehearsed := v.host.DeepCopy()
+				Complete(rehearsed, v.now)
+				assert.True(t, wasMade(rehearsed, rehearsed.Change("driver")), "a plan counts on the read-back")
 				v.host.Change("driver").ConfirmedReboots = new(v.host.Status.Reboots)
 				step(v)
 			}

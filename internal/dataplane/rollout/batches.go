@@ -77,7 +77,7 @@ func (s standing) isBack() bool {
 		return false
 	}
 	return !slices.ContainsFunc(s.Spec.Changes, func(other maintenancev1.Change) bool {
-		return other.Requestor.Kind != dataplanev1.KindDeployment && s.InStop(other.Name) && other.State != maintenancev1.ChangeConfirmed
+		return other.Requestor.Kind != dataplanev1.KindDeployment && s.InStop(other.Name) && (other.State != maintenancev1.ChangeConfirmed || s.Reopened(&other))
 	})
 }
 

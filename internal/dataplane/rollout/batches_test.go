@@ -94,7 +94,10 @@ func TestLaterServicesWaitForTheNewBootAndTheOtherChanges(t *testing.T) {
 	m.Status.Changes = append(m.Status.Changes, maintenancev1.ChangeStatus{Name: "flash", Step: maintenancev1.StepVerify})
 	assert.Empty(t, r.batches(), "the flash may ask for another reboot")
 
-	m.Spec.Changes[1].State = maintenancev1.ChangeConfirmed
+	m.Spec.Changes[1].State, m.Spec.Changes[1].ConfirmedReboots, m.Status.Changes[1].Started = maintenancev1.ChangeConfirmed, new(int32(4)), true
+	assert.Empty(t, r.batches(), "it was confirmed before this reboot")
+
+	m.Spec.Changes[1].ConfirmedReboots = new(int32(5))
 	require.Equal(t, [][]string{{"two", "node1"}}, r.batches())
 	r.Succeed(r.Tasks()[0])
 	r.tell()

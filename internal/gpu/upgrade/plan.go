@@ -213,8 +213,10 @@ func (r *Rollout) advance(h Host, p *Plan) {
 
 // verified reports whether the driver is loaded, and in the boot that the stop's reboot began.
 func (r *Rollout) verified(h Host) bool {
-	if stop := h.Maintenance.Status.Stop; stop != nil && stop.Reboot != nil && stop.Reboot.BootID != "" && stop.Reboot.BootID == h.Node.Status.NodeInfo.BootID {
-		return false
+	if stop := h.Maintenance.Status.Stop; stop != nil && stop.Reboot != nil {
+		if reboot := stop.Reboot; !reboot.Finished || (reboot.BootID != "" && reboot.BootID == h.Node.Status.NodeInfo.BootID) {
+			return false
+		}
 	}
 	return kube.NodeReady(h.Node) && r.hasDriver(h) && r.inThisBoot(h)
 }

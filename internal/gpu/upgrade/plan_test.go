@@ -80,6 +80,8 @@ func TestAChangeIsConfirmedOnlyByADriverLoadedInTheNewBoot(t *testing.T) {
 	assert.Equal(t, maintenancev1.ChangeStaged, r.plan(h).Change.State, "KMM's report is from the old boot")
 	h.Modules.Status.Modules[0].BootID = "second"
 	assert.Equal(t, maintenancev1.ChangeConfirmed, r.plan(h).Change.State)
+	h.Maintenance.Status.Stop.Reboot.Finished = false
+	assert.Equal(t, maintenancev1.ChangeStaged, r.plan(h).Change.State, "whoever reboots it may do so once more")
 }
 
 func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {

@@ -71,6 +71,8 @@ func Decide(in Observation) Decision {
 		// A host that was cleared stays so until its driver has been unloaded.
 		if !d.inStop() || !answer.Started || len(in.Pods) == 0 {
 			d.Change = nil
+		} else if d.Change != nil {
+			d.Change.ConfirmedReboots = nil // Without a policy nothing reads the driver back.
 		}
 	case d.inStop() && answer.Started && (d.Change != nil || in.Rollout.Driver.AutoUpgrade()):
 		if known {

@@ -142,6 +142,17 @@ func TestAFurtherRebootInTheStopIsReadBackToo(t *testing.T) {
 	}
 }
 
+func TestADriverWithoutAPolicyAsksForNoFurtherReadBack(t *testing.T) {
+	s := inTurn()
+	s.run("new")
+	require.NotNil(t, s.decide().Change.ConfirmedReboots)
+	s.answer(maintenancev1.StepConfirmed)
+	s.Rollout, s.Host.Status.Reboots = &Rollout{}, 1
+	change := s.decide().Change
+	assert.Equal(t, maintenancev1.ChangeConfirmed, change.State)
+	assert.False(t, s.Host.Reopened(change))
+}
+
 func TestAHostThatIsClearedStaysSoUntilItsDriverHasSettled(t *testing.T) {
 	s := inTurn()
 	s.Pods, s.Rollout.Driver.UpgradePolicy = nil, nil
