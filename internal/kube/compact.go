@@ -12,7 +12,7 @@ import (
 
 // Compact is a cache transform. It drops an object's managed fields, and has the rest share
 // memory with equal parts of other objects: a fleet's labels, conditions and specs are much
-// alike. So changing a cached object, which was always a fault, may now change others too.
+// alike. So changing a cached object may change others too.
 func Compact(item any) (any, error) {
 	object, ok := item.(metav1.Object)
 	// An informer may pass an object twice, and by then others can be reading its parts.
