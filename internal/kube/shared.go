@@ -2,7 +2,7 @@ package kube
 
 import (
 	"context"
-	"fmt"
+	"errors"
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -19,11 +19,11 @@ func Shared[T any, P interface {
 	if err != nil {
 		return nil, err
 	}
-	stored, ok := informer.(interface{ GetStore() toolscache.Store })
-	if !ok {
-		return nil, fmt.Errorf("the informer of %T has no single store", P(nil))
+	store, err := StoreOf(informer)
+	if err != nil {
+		return nil, err
 	}
-	items := stored.GetStore().List()
+	items := store.List()
 	objects := make([]P, 0, len(items))
 	for _, item := range items {
 		if object, ok := item.(P); ok && (namespace == "" || object.GetNamespace() == namespace) {
@@ -31,4 +31,12 @@ func Shared[T any, P interface {
 		}
 	}
 	return objects, nil
+}
+
+// StoreOf returns the store that holds an informer's objects.
+func StoreOf(informer cache.Informer) (toolscache.Store, error) {
+	if single, ok := informer.(interface{ GetStore() toolscache.Store }); ok {
+		return single.GetStore(), nil
+	}
+	return nil, errors.New("a cache that is split by namespace has no single store")
 }

@@ -3,7 +3,6 @@ package metrics
 import (
 	"context"
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/pitcrew/pitcrew/internal/fleet"
+	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 // censusLife bounds how long a kind whose CRD has just been installed goes uncounted.
@@ -23,12 +22,12 @@ const censusLife = 5 * time.Minute
 
 // census counts the fleet, but not again while nothing has changed. That would be half of what a large fleet's manager does at rest.
 type census struct {
-	cache.Cache
-	scheme  *runtime.Scheme
-	changed atomic.Bool
+	informers cache.Informers
+	scheme    *runtime.Scheme
+	changed   atomic.Bool
 
 	mu       sync.Mutex
-	followed map[schema.GroupVersionKind]bool
+	followed map[schema.GroupVersionKind]toolscache.Store
 	last     samples
 	expires  time.Time
 }
@@ -39,7 +38,7 @@ func (c *census) addTo(ctx context.Context, s samples, now time.Time) error {
 	defer c.mu.Unlock()
 	if c.changed.Swap(false) || !now.Before(c.expires) {
 		c.expires = time.Time{}
-		objects, err := fleet.Cached(ctx, c, c.scheme)
+		objects, err := fleet.Cached(func(example runtime.Object) (toolscache.Store, error) { return c.follow(ctx, example) })
 		if err != nil {
 			return err
 		}
@@ -54,31 +53,28 @@ func (c *census) addTo(ctx context.Context, s samples, now time.Time) error {
 	return nil
 }
 
-// List also follows the kind from then on. What its informer holds by then is in this list.
-func (c *census) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	kind, err := apiutil.GVKForObject(list, c.scheme)
+// follow returns the store of a kind, and notes each change to it from then on.
+func (c *census) follow(ctx context.Context, example runtime.Object) (toolscache.Store, error) {
+	kind, err := apiutil.GVKForObject(example, c.scheme)
+	if err != nil || c.followed[kind] != nil {
+		return c.followed[kind], err
+	}
+	informer, err := c.informers.GetInformerForKind(ctx, kind)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if kind.Kind = strings.TrimSuffix(kind.Kind, "List"); !c.followed[kind] {
-		informer, err := c.GetInformerForKind(ctx, kind)
-		if err != nil {
-			return err
-		}
-		note := func(any) { c.changed.Store(true) }
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
-			AddFunc: func(added any, initial bool) {
-				if !initial {
-					note(added)
-				}
-			},
-			UpdateFunc: func(_, updated any) { note(updated) },
-			DeleteFunc: note,
-		})
-		if err != nil {
-			return err
-		}
-		c.followed[kind] = true
+	note := func(any) { c.changed.Store(true) }
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(added any, initial bool) {
+			if !initial {
+				note(added)
+			}
+		},
+		UpdateFunc: func(_, updated any) { note(updated) },
+		DeleteFunc: note,
+	})
+	if err == nil {
+		c.followed[kind], err = kube.StoreOf(informer)
 	}
-	return c.Cache.List(ctx, list, options...)
+	return c.followed[kind], err
 }

@@ -38,7 +38,7 @@ type exporter struct {
 
 // Setup has a manager export its metrics to a registry for as long as it runs.
 func Setup(mgr manager.Manager, env kube.Env, registry prometheus.Registerer) error {
-	counter := &census{Cache: mgr.GetCache(), scheme: mgr.GetScheme(), followed: map[schema.GroupVersionKind]bool{}}
+	counter := &census{informers: mgr.GetCache(), scheme: mgr.GetScheme(), followed: map[schema.GroupVersionKind]toolscache.Store{}}
 	return mgr.Add(&exporter{mgr: mgr, env: env, registry: registry, census: counter, stops: newStops(env.Clock), bmcs: newBMCs()})
 }
 
