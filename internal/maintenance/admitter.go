@@ -26,7 +26,7 @@ import (
 const (
 	passInterval    = 50 * time.Millisecond
 	maxPassInterval = time.Second
-	passShare       = 20
+	passShare       = 50
 )
 
 // admitter runs schedule.Decide on the cache, and holds its verdicts.

@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -42,6 +43,9 @@ func TendMemory(ctx context.Context) {
 			debug.SetGCPercent(growth)
 		}
 		if release {
+			// A pool lets go of its contents on the second collection, and each one only halves an idle worker's stack.
+			runtime.GC()
+			runtime.GC()
 			debug.FreeOSMemory()
 		}
 	}
