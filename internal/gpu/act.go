@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +36,7 @@ const (
 
 // act carries the plans out. One host's failure holds up no other.
 func (p *pass) act(ctx context.Context, plans []nodePlan) error {
-	var first, stopped, errands []*nodePlan
+	var first, withdrawn, stopped, errands []*nodePlan
 	orphans := maps.Clone(p.maintenances)
 	for i := range plans {
 		plan := &plans[i]
@@ -46,16 +47,18 @@ func (p *pass) act(ctx context.Context, plans []nodePlan) error {
 			first = append(first, plan)
 		case host != nil && host.Status.Stop != nil:
 			stopped = append(stopped, plan)
+		case plan.Change == nil && p.registered(plan.node.Name) != nil:
+			withdrawn = append(withdrawn, plan) // Left for later, it could be given a stop.
 		default:
 			errands = append(errands, plan)
 		}
 	}
-	least := len(stopped) + hostsAtOnce
+	least := len(withdrawn) + len(stopped) + hostsAtOnce
 	if p.deleting() {
 		least = len(plans) // There may be no next pass.
 	}
 	errs := []error{p.actOnEach(ctx, first, len(first))}
-	errs = append(errs, p.actOnEach(ctx, append(stopped, errands...), least))
+	errs = append(errs, p.actOnEach(ctx, slices.Concat(withdrawn, stopped, errands), least))
 	// Their Nodes have been deleted.
 	for name := range orphans {
 		if p.registered(name) != nil {
@@ -79,7 +82,7 @@ func (p *pass) actOnEach(ctx context.Context, plans []*nodePlan, least int) erro
 		if i >= least && p.Clock.Since(began) >= errandTime {
 			if group.Wait() == nil {
 				p.comeBackIn(batch)
-				return nil
+				break
 			}
 			least = len(plans)
 		}
@@ -88,7 +91,9 @@ func (p *pass) actOnEach(ctx context.Context, plans []*nodePlan, least int) erro
 			err := errors.Join(p.actOn(kube.For(ctx, p.maintenances[name]), plan), p.awaitCache(ctx, name))
 			mu.Lock()
 			defer mu.Unlock()
-			errs = append(errs, err)
+			if errs = append(errs, err); apierrors.IsConflict(err) {
+				return nil // It will not recur.
+			}
 			return err
 		})
 	}

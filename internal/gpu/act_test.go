@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,12 +19,14 @@ import (
 
 	gpuv1 "github.com/pitcrew/pitcrew/api/gpu/v1alpha1"
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/gpu/upgrade"
 	"github.com/pitcrew/pitcrew/internal/kube"
 )
 
 func TestASlowPassLeavesHostsInServiceToTheNextButNoneThatIsDown(t *testing.T) {
 	const hosts = 10 * hostsAtOnce
-	for name, failure := range map[string]error{"writes succeed": nil, "writes fail": errors.New("refused")} {
+	refusal, conflict := errors.New("refused"), apierrors.NewConflict(corev1.Resource("nodes"), "", errors.New("stale"))
+	for name, failure := range map[string]error{"writes succeed": nil, "writes conflict": conflict, "writes fail": refusal} {
 		t.Run(name, func(t *testing.T) {
 			p, _ := offline(gpuv1.DriverContainer)
 			var (
@@ -49,15 +52,18 @@ func TestASlowPassLeavesHostsInServiceToTheNextButNoneThatIsDown(t *testing.T) {
 			down, outdatedLimits := plans[hosts-1].node.Name, &plans[hosts-2]
 			p.maintenances = map[string]*maintenancev1.HostMaintenance{down: {Status: maintenancev1.HostMaintenanceStatus{Stop: &maintenancev1.Stop{}}}}
 			outdatedLimits.First = true
+			reverted := plans[hosts-3].node.Name
+			p.maintenances[reverted] = &maintenancev1.HostMaintenance{}
+			p.maintenances[reverted].Spec.Changes = []maintenancev1.Change{{Name: upgrade.ChangeName(p.config)}}
 
 			assert.ErrorIs(t, p.act(t.Context(), plans), failure)
 			assert.Equal(t, outdatedLimits.node.Name, written[0])
-			assert.Contains(t, written, down)
-			if failure != nil {
+			assert.Subset(t, written, []string{down, reverted})
+			if errors.Is(failure, refusal) {
 				assert.Len(t, written, hosts)
 				return
 			}
-			assert.Len(t, written, 2+hostsAtOnce)
+			assert.Len(t, written, 3+hostsAtOnce)
 			assert.Positive(t, p.again)
 		})
 	}
