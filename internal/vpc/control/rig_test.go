@@ -225,7 +225,7 @@ func (r *rig) start() {
 
 func (r *rig) eventually(check func(t *assert.CollectT)) {
 	r.t.Helper()
-	require.EventuallyWithT(r.t, check, patience+time.Duration(len(r.nodes))*60*time.Millisecond, max(tick, kube.Moment(3*len(r.nodes))))
+	require.EventuallyWithT(r.t, check, patience*time.Duration(max(1, len(r.nodes)/500)), max(tick, kube.Moment(3*len(r.nodes))))
 }
 
 func mergePatch(t require.TestingT, text string) client.Patch {
