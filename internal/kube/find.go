@@ -56,3 +56,12 @@ func AwaitCache[T any, P interface {
 	_, err := Find[T, P](ctx, c, namespace, name, client.UnsafeDisableDeepCopy)
 	return err
 }
+
+// ByName indexes objects by their names.
+func ByName[P client.Object](objects []P) map[string]P {
+	index := make(map[string]P, len(objects))
+	for _, object := range objects {
+		index[object.GetName()] = object
+	}
+	return index
+}

@@ -92,7 +92,7 @@ func (w *world) foreseePlaybooks(namespace string, f *forecast.Forecast) {
 	if len(deployments) == 0 {
 		return
 	}
-	nodes, dpuNodes := byName(every[corev1.Node](w)), byName(every[provisioningv1.DPUNode](w))
+	nodes, dpuNodes := kube.ByName(every[corev1.Node](w)), kube.ByName(every[provisioningv1.DPUNode](w))
 	for _, d := range deployments {
 		switch {
 		case d.Ended() || d.DeletionTimestamp != nil:
@@ -116,14 +116,6 @@ func (w *world) foreseePlaybooks(namespace string, f *forecast.Forecast) {
 			})
 		}
 	}
-}
-
-func byName[P metav1.Object](objects []P) map[string]P {
-	index := make(map[string]P, len(objects))
-	for _, object := range objects {
-		index[object.GetName()] = object
-	}
-	return index
 }
 
 func valuesIn[T any, P interface {

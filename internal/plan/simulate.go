@@ -11,6 +11,7 @@ import (
 
 	maintenancev1 "github.com/pitcrew/pitcrew/api/maintenance/v1alpha1"
 	provisioningv1 "github.com/pitcrew/pitcrew/api/provisioning/v1alpha1"
+	"github.com/pitcrew/pitcrew/internal/kube"
 	"github.com/pitcrew/pitcrew/internal/kube/forecast"
 	"github.com/pitcrew/pitcrew/internal/kube/replica"
 	"github.com/pitcrew/pitcrew/internal/maintenance"
@@ -68,7 +69,7 @@ type simulation struct {
 
 func newSimulation(w *world, f *forecast.Forecast, rules schedule.Rules, now time.Time) *simulation {
 	s := &simulation{Snapshot: schedule.Snapshot{Now: now, Rules: rules, Machines: map[string]schedule.Machine{}}, waited: map[Limit]float64{}}
-	nodes, dpuNodes := byName(every[corev1.Node](w)), byName(every[provisioningv1.DPUNode](w))
+	nodes, dpuNodes := kube.ByName(every[corev1.Node](w)), kube.ByName(every[provisioningv1.DPUNode](w))
 	for name, dpuNode := range dpuNodes {
 		s.Machines[name] = maintenance.Machine(nil, dpuNode)
 	}

@@ -148,7 +148,7 @@ type tally struct {
 
 func (f *fleet) count(set *provisioningv1.DPUSet) tally {
 	t := tally{phases: map[provisioningv1.DPUPhase]int32{}, lines: map[string][]string{}}
-	nodes, hosts := byName(f.nodes), byName(f.hosts)
+	nodes, hosts := kube.ByName(f.nodes), kube.ByName(f.hosts)
 	dpus := make(map[string]*provisioningv1.DPU, len(f.dpus))
 	for _, dpu := range f.dpus {
 		dpus[dpu.Spec.DPUDeviceName] = dpu
@@ -260,12 +260,4 @@ func (t *tally) write(set *provisioningv1.DPUSet, problem *preflight.Problem, no
 	default:
 		conditions.True(provisioningv1.DPUSetCondReady)
 	}
-}
-
-func byName[P metav1.Object](objects []P) map[string]P {
-	index := make(map[string]P, len(objects))
-	for _, object := range objects {
-		index[object.GetName()] = object
-	}
-	return index
 }
